@@ -49,19 +49,16 @@ pub(super) struct Bundle {
     pub links: Vec<Link>,
 }
 
-impl Bundle {
-    /// Each source with its targets.
-    #[inline(always)]
-    pub fn stars(&self) -> impl Iterator<Item = (u32, &[u32])> {
-        let mut rest = &self.stars[..];
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                let [source, count] = *rest.split_off(..2)? else { return None };
-                Some((source, rest.split_off(..count as usize)?))
-            },
-        )
-    }
+/// Each source in a list of stars, with its targets.
+#[inline(always)]
+pub(super) fn stars(mut rest: &[u32]) -> impl Iterator<Item = (u32, &[u32])> {
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let [source, count] = *rest.split_off(..2)? else { return None };
+            Some((source, rest.split_off(..count as usize)?))
+        },
+    )
 }
 
 /// The edges for one number of neighbours.
@@ -118,7 +115,7 @@ impl Graph {
         let own = layer.bundles.iter().map(|bundle| (bundle, bundle.weight));
         for (bundle, weight) in inherited.map(|bundle| (bundle, layer.whole[0].weight)).chain(own) {
             let weight = weight as f64 * WEIGHT_UNIT;
-            for (source, targets) in bundle.stars() {
+            for (source, targets) in stars(&bundle.stars) {
                 targets
                     .iter()
                     .for_each(|&to| visit(Span::single(source), Span::single(to), weight));

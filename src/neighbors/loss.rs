@@ -2,13 +2,12 @@
 //!
 //! For ranks the loss is Rᵢ − min(Rᵢ, Rⱼ), so D is ΣRᵢ less the paper's sum of minima.
 
-use bytemuck::{cast_slice, pod_read_unaligned};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::graph::{Bundle, Graph, WEIGHT_UNIT, Weight};
+use super::graph::{Bundle, Graph, WEIGHT_UNIT, Weight, stars};
 use super::wide;
-use crate::numeric::simd::{aligned_rows, arch, vectorized};
+use crate::numeric::simd::{aligned_rows, arch, load, store, vectorized};
 
 /// How two responses are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,18 +111,21 @@ impl<const N: usize, const CLASSES: bool> WithSimd for Pairwise<'_, N, CLASSES> 
             }
             room = room.saturating_sub(terms);
         };
-        for (source, targets) in bundle.stars() {
+        let row = |position: u32| &scores[position as usize];
+        // With one neighbour, the next star need not wait for the length of this one.
+        let mut rest = &bundle.stars[..];
+        while let &[source, 1, target, ref later @ ..] = rest {
+            make_room(&mut recent, 1);
+            add_losses::<S, N, CLASSES, 1>(simd, &mut recent, row(source), [row(target)]);
+            rest = later;
+        }
+        for (source, targets) in stars(rest) {
             for targets in targets.chunks(capacity) {
                 make_room(&mut recent, targets.len());
-                let (own, (fours, rest)) = (&scores[source as usize], targets.as_chunks::<4>());
-                let row = |target: u32| &scores[target as usize];
+                let (own, (fours, rest)) = (row(source), targets.as_chunks::<4>());
                 for &[a, b, c, d] in fours {
-                    add_losses::<S, N, CLASSES, 4>(
-                        simd,
-                        &mut recent,
-                        own,
-                        [row(a), row(b), row(c), row(d)],
-                    );
+                    let others = [row(a), row(b), row(c), row(d)];
+                    add_losses::<S, N, CLASSES, 4>(simd, &mut recent, own, others);
                 }
                 for &target in rest {
                     add_losses::<S, N, CLASSES, 1>(simd, &mut recent, own, [row(target)]);
@@ -153,19 +155,20 @@ fn add_losses<S: Simd, const N: usize, const CLASSES: bool, const EDGES: usize>(
     own: &[u32; N],
     others: [&[u32; N]; EDGES],
 ) {
-    let load = |values: &[u32; N], first: usize| -> S::u32s {
-        pod_read_unaligned(cast_slice(&values[first..][..S::U32_LANES]))
-    };
     for first in (0..N).step_by(S::U32_LANES) {
-        let (own, mut total) = (load(own, first), simd.splat_u32s(0));
+        let (own, mut total) = (load::<S>(own, first), simd.splat_u32s(0));
         for other in others {
-            let loss = match CLASSES {
-                true => simd.min_u32s(simd.xor_u32s(own, load(other, first)), simd.splat_u32s(1)),
-                false => simd.sub_u32s(own, simd.min_u32s(own, load(other, first))),
+            let other = load::<S>(other, first);
+            let term = match CLASSES {
+                true => simd.min_u32s(simd.xor_u32s(own, other), simd.splat_u32s(1)),
+                false => simd.min_u32s(own, other),
             };
-            total = simd.add_u32s(total, loss);
+            total = simd.add_u32s(total, term);
         }
-        let sum = simd.add_u32s(load(sums, first), total);
-        sums[first..][..S::U32_LANES].copy_from_slice(cast_slice(&[sum]));
+        if !CLASSES {
+            total = simd.sub_u32s(simd.mul_u32s(own, simd.splat_u32s(EDGES as u32)), total);
+        }
+        let sum = simd.add_u32s(load::<S>(sums, first), total);
+        store::<S>(sums, first, sum);
     }
 }

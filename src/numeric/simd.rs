@@ -1,6 +1,7 @@
 //! The choice of vector instructions, made at run time.
 
-use pulp::Arch;
+use bytemuck::{cast_slice, pod_read_unaligned};
+use pulp::{Arch, Simd};
 
 /// The widest instruction set that this processor has.
 #[inline]
@@ -26,6 +27,18 @@ pub(crate) fn any(values: &[f64], test: impl Fn(f64) -> bool) -> bool {
         #[inline(always)]
         || values.iter().fold(false, |found, &value| found | test(value)),
     )
+}
+
+/// One register of `values`, from `first` on.
+#[inline(always)]
+pub(crate) fn load<S: Simd>(values: &[u32], first: usize) -> S::u32s {
+    pod_read_unaligned(cast_slice(&values[first..][..S::U32_LANES]))
+}
+
+/// The reverse of [`load`].
+#[inline(always)]
+pub(crate) fn store<S: Simd>(values: &mut [u32], first: usize, vector: S::u32s) {
+    values[first..][..S::U32_LANES].copy_from_slice(cast_slice(&[vector]));
 }
 
 /// Room in `buffer` for `rows` rows, none of which straddles two cache lines.

@@ -13,7 +13,10 @@ use crate::Generator;
 const STREAMS: usize = 8;
 /// Values made at a time, enough for the long chains of arithmetic to overlap.
 const BLOCK: usize = 128;
+const HALF: usize = BLOCK / 2;
 const ONE: u64 = 1.0_f64.to_bits();
+
+type Half = [f64; HALF];
 
 /// Interleaved xoshiro256++ generators.
 pub(crate) struct Variates([[u64; STREAMS]; 4]);
@@ -42,14 +45,12 @@ impl Variates {
             values,
             #[inline(always)]
             |bits, block| {
-                let (radii, angles) = bits.split_at(BLOCK / 2);
-                let (cosines, sines) = block.split_at_mut(BLOCK / 2);
-                for (radius, &bits) in sines.iter_mut().zip(radii) {
-                    *radius = (-2.0 * logarithm(2.0 - one_to_two(bits))).sqrt();
-                }
-                for ((cosine, radius), &bits) in cosines.iter_mut().zip(sines).zip(angles) {
-                    let (x, y) = point_on_circle(bits);
-                    (*cosine, *radius) = (x * *radius, y * *radius);
+                let halves = bits.as_chunks::<HALF>().0;
+                let logarithms = logarithm(&each(|at| 2.0 - one_to_two(halves[0][at])));
+                let (xs, ys) = point_on_circle(&halves[1]);
+                for at in 0..HALF {
+                    let radius = (-2.0 * logarithms[at]).sqrt();
+                    (block[at], block[HALF + at]) = (xs[at] * radius, ys[at] * radius);
                 }
             },
         );
@@ -95,39 +96,54 @@ fn one_to_two(bits: u64) -> f64 {
     f64::from_bits(ONE | bits >> 12)
 }
 
-/// Σ coefficientᵢ·xⁱ.
 #[inline(always)]
-fn polynomial<const N: usize>(x: f64, coefficients: [f64; N]) -> f64 {
-    coefficients[..N - 1]
-        .iter()
-        .rfold(coefficients[N - 1], |sum, coefficient| sum * x + coefficient)
+fn each(value: impl Fn(usize) -> f64) -> Half {
+    let mut values = [0.0; HALF];
+    for (at, slot) in values.iter_mut().enumerate() {
+        *slot = value(at);
+    }
+    values
+}
+
+/// Σ coefficientᵢ·xⁱ, a step at a time for all of x, as each step waits for the one before.
+#[inline(always)]
+fn polynomial<const N: usize>(x: &Half, coefficients: [f64; N]) -> Half {
+    let mut sums = [coefficients[N - 1]; HALF];
+    for coefficient in coefficients[..N - 1].iter().rev() {
+        for at in 0..HALF {
+            sums[at] = sums[at] * x[at] + coefficient;
+        }
+    }
+    sums
 }
 
 /// ln x for a normal positive x, to a relative 1e-13, by the series of artanh.
 #[inline(always)]
-fn logarithm(x: f64) -> f64 {
+fn logarithm(x: &Half) -> Half {
     const SHIFT: f64 = (1_u64 << 52) as f64;
     // x = mantissa·2^exponent, with the mantissa within a factor √2 of 1.
-    let biased = (x.to_bits() + (ONE - FRAC_1_SQRT_2.to_bits())) >> 52;
-    let mantissa = f64::from_bits(x.to_bits() + ONE - (biased << 52));
-    let exponent = f64::from_bits(SHIFT.to_bits() | biased) - (SHIFT + 1023.0);
-    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let biased = |at: usize| (x[at].to_bits() + (ONE - FRAC_1_SQRT_2.to_bits())) >> 52;
+    let mantissa = |at: usize| f64::from_bits(x[at].to_bits() + ONE - (biased(at) << 52));
+    let exponent = |at| f64::from_bits(SHIFT.to_bits() | biased(at)) - (SHIFT + 1023.0);
+    let ratio = each(|at| (mantissa(at) - 1.0) / (mantissa(at) + 1.0));
     let series = [1.0, 3.0, 5.0, 7.0, 9.0, 11.0, 13.0, 15.0].map(|odd| 2.0 / odd);
-    exponent * LN_2 + ratio * polynomial(ratio * ratio, series)
+    let sums = polynomial(&each(|at| ratio[at] * ratio[at]), series);
+    each(|at| exponent(at) * LN_2 + ratio[at] * sums[at])
 }
 
-/// A uniform point on the unit circle, to 1e-13, from the sine of half its angle.
+/// Uniform points on the unit circle, to 1e-13, from the sines of half their angles.
 #[inline(always)]
-fn point_on_circle(bits: u64) -> (f64, f64) {
-    let half_angle = (one_to_two(bits) - 1.5) * FRAC_PI_2;
-    let square = half_angle * half_angle;
+fn point_on_circle(bits: &[u64; HALF]) -> (Half, Half) {
+    let half_angle = each(|at| (one_to_two(bits[at]) - 1.5) * FRAC_PI_2);
+    let square = each(|at| half_angle[at] * half_angle[at]);
     let odd = [1.0, -6.0, 120.0, -5040.0, 362_880.0, -39_916_800.0, 6_227_020_800.0];
     let even = [1.0, -2.0, 24.0, -720.0, 40_320.0, -3_628_800.0, 479_001_600.0, -87_178_291_200.0];
-    let sine = half_angle * polynomial(square, odd.map(f64::recip));
-    let cosine = polynomial(square, even.map(f64::recip));
+    let sums = polynomial(&square, odd.map(f64::recip));
+    let sine = each(|at| half_angle[at] * sums[at]);
+    let cosine = polynomial(&square, even.map(f64::recip));
     // A bit that the angle did not use picks the half of the circle.
-    let x = f64::from_bits((1.0 - 2.0 * sine * sine).to_bits() ^ bits << 63);
-    (x, 2.0 * sine * cosine)
+    let x = each(|at| f64::from_bits((1.0 - 2.0 * sine[at] * sine[at]).to_bits() ^ bits[at] << 63));
+    (x, each(|at| 2.0 * sine[at] * cosine[at]))
 }
 
 #[cfg(test)]
@@ -153,13 +169,15 @@ mod tests {
     #[test]
     fn the_series_match_the_library() {
         let mut rng = crate::stream(4, 0);
-        for _ in 0..10_000 {
-            let bits = rng.next_u64();
-            let x = (2.0 - one_to_two(bits)).powi(1 + (bits % 4) as i32);
-            assert!((logarithm(x) / x.ln() - 1.0).abs() < 1e-13);
-            let (sine, cosine) = ((one_to_two(bits) - 1.5) * 2.0 * FRAC_PI_2).sin_cos();
-            let (x, y) = point_on_circle(bits);
-            assert!((x.abs() - cosine).abs() < 1e-13 && (y - sine).abs() < 1e-13);
+        for _ in 0..200 {
+            let bits: [u64; HALF] = std::array::from_fn(|_| rng.next_u64());
+            let x = bits.map(|bits| (2.0 - one_to_two(bits)).powi(1 + (bits % 4) as i32));
+            let (logarithms, (xs, ys)) = (logarithm(&x), point_on_circle(&bits));
+            for at in 0..HALF {
+                assert!((logarithms[at] / x[at].ln() - 1.0).abs() < 1e-13);
+                let (sine, cosine) = ((one_to_two(bits[at]) - 1.5) * 2.0 * FRAC_PI_2).sin_cos();
+                assert!((xs[at].abs() - cosine).abs() < 1e-13 && (ys[at] - sine).abs() < 1e-13);
+            }
         }
     }
 

@@ -7,15 +7,14 @@ use std::ops::Range;
 
 use wide::i16x16;
 
-use super::spread::{CODE_BITS, Key, Spread};
+use super::spread::{FINE_BITS, Key, Spread};
 
 const CAPACITY: usize = 16;
 /// The mean number of values in a bucket. Few overflow even where the spread is twice too dense.
 const LOAD: usize = 4;
-/// The bits of a value's code within its bucket. Such codes are negative, and empty slots not.
-const FINE_BITS: u32 = 15;
 const MOST_BUCKETS: usize = 1 << (32 - FINE_BITS);
 
+/// No code is larger. One that is as large seems to be shared, and is sorted again.
 const EMPTY: i16 = i16::MAX;
 
 #[derive(Default)]
@@ -66,11 +65,7 @@ impl Buckets {
         let count = values.len().div_ceil(LOAD).min(MOST_BUCKETS);
         self.codes.resize(values.len(), 0);
         self.crowds.resize(values.len(), 0);
-        spread.encode(values, &mut self.codes);
-        for code in &mut self.codes {
-            *code =
-                ((u64::from(*code) * u64::from(count as u32)) >> (CODE_BITS - FINE_BITS)) as u32;
-        }
+        spread.encode(values, count, &mut self.codes);
         self.starts.clear();
         self.starts.resize(count, 0);
         self.buckets.clear();
@@ -113,5 +108,5 @@ impl Buckets {
 
 #[inline(always)]
 fn split(code: u32) -> (usize, i16) {
-    ((code >> FINE_BITS) as usize, code as i16 | i16::MIN)
+    ((code >> FINE_BITS) as usize, code as i16)
 }

@@ -1,14 +1,17 @@
 //! Orders, ties and ranks.
 
 mod buckets;
+mod lanes;
 mod ranker;
 mod repeats;
 mod scores;
+mod short;
 mod sort;
 mod spread;
 
 use std::ops::Range;
 
+pub(crate) use lanes::sort_lanes;
 pub(crate) use ranker::Ranker;
 pub(crate) use repeats::repeated_rows;
 pub(crate) use scores::NormalScores;

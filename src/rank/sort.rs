@@ -10,16 +10,16 @@ use rayon::prelude::*;
 
 use super::Sorted;
 use super::buckets::Buckets;
-use super::spread::{CODE_BITS, Key, Spread};
+use super::short::{SHORT, sort_short};
+use super::spread::{FINE_BITS, Key, Spread};
 use crate::numeric::simd::vectorized;
 
-/// Below this length, comparisons are quicker than estimating the distribution.
-const SHORT: usize = 48;
 /// Above this length the buffers outgrow the cache, so the values are first cut into parts.
 const LONG: usize = 1 << 16;
 /// Ranking reuses its buffers and has less to write, so one pass pays for longer.
 const LONGEST_RANKED: usize = 1 << 18;
 const PART_LENGTH: usize = 1 << 13;
+const MOST_PARTS: usize = 1 << 10;
 /// Bounds the worst case by that of a comparison sort.
 const MAX_DEPTH: usize = 4;
 
@@ -54,7 +54,7 @@ impl<T: Key> Sorter<T> {
     ///
     /// This is fastest if all calls draw on one distribution, which it estimates once.
     pub fn rank(&mut self, values: &[T], sorted: &mut Sorted, ranks: &mut [u32]) {
-        if !(SHORT..=LONGEST_RANKED).contains(&values.len()) {
+        if !(SHORT / 3..=LONGEST_RANKED).contains(&values.len()) {
             self.sort(values, sorted);
             return sorted.write_scores(ranks, |_, end| end);
         }
@@ -106,7 +106,10 @@ impl<T: Key> Sorter<T> {
         base: usize,
         depth: usize,
     ) {
-        if values.len() < SHORT || depth == MAX_DEPTH {
+        if values.len() < SHORT {
+            return sort_short(values, order, ties, base);
+        }
+        if depth == MAX_DEPTH {
             return self.sort_by_comparing(values, order, ties, base);
         }
         let spread = Spread::estimate(values);
@@ -161,15 +164,15 @@ fn regroup<T: Key>(
     values: &mut [T],
     offsets: &mut [u16],
     spread: &Spread,
-    bits: u32,
+    parts: usize,
 ) -> Vec<u32> {
     let mut codes = vec![0; source.len()];
     vectorized(
         #[inline(always)]
-        || spread.encode(source, &mut codes),
+        || spread.encode(source, parts, &mut codes),
     );
-    let part_of = |code: u32| (code >> (CODE_BITS - bits)) as usize;
-    let mut starts = vec![0_u32; (1 << bits) + 1];
+    let part_of = |code: u32| (code >> FINE_BITS) as usize;
+    let mut starts = vec![0_u32; parts + 1];
     codes.iter().for_each(|&code| starts[part_of(code) + 1] += 1);
     (1..starts.len()).for_each(|part| starts[part] += starts[part - 1]);
     let mut next = starts.clone();
@@ -184,11 +187,11 @@ fn regroup<T: Key>(
 fn sort_in_parts<T: Key>(source: &[T], sorted: &mut Sorted) {
     const STRETCH: usize = 1 << 15;
     let spread = Spread::estimate(source);
-    let bits = (source.len() / PART_LENGTH).ilog2().min(10);
+    let count = (source.len() / PART_LENGTH).min(MOST_PARTS);
     let (mut regrouped, mut offsets) = (vec![T::default(); source.len()], vec![0; source.len()]);
     let stretches = source.par_chunks(STRETCH).zip(regrouped.par_chunks_mut(STRETCH));
     let starts: Vec<Vec<u32>> = (stretches.zip(offsets.par_chunks_mut(STRETCH)))
-        .map(|((source, values), offsets)| regroup(source, values, offsets, &spread, bits))
+        .map(|((source, values), offsets)| regroup(source, values, offsets, &spread, count))
         .collect();
     // Where a part lies in each stretch, with the stretch's first row.
     let pieces = |part: usize| {
@@ -199,7 +202,7 @@ fn sort_in_parts<T: Key>(source: &[T], sorted: &mut Sorted) {
     };
     let mut rest = &mut sorted.order[..];
     let mut parts = Vec::new();
-    for part in 0..1 << bits {
+    for part in 0..count {
         let length: usize = pieces(part).map(|(_, piece)| piece.len()).sum();
         let base = source.len() - rest.len();
         parts.extend(rest.split_off_mut(..length).map(|order| (part, base, order)));
@@ -293,7 +296,7 @@ mod tests {
         ];
         for_each_arch(|| {
             let (mut sorter, mut sorted) = (Sorter::default(), Sorted::default());
-            for length in [5000, 0, 1, 2, 47, 48, 300, 70_000] {
+            for length in [5000, 0, 1, 2, 17, SHORT as u64 - 1, SHORT as u64, 300, 70_000] {
                 for (index, shape) in shapes.iter().enumerate() {
                     let mut rng = crate::stream(length, index as u64);
                     let values: Vec<f64> = (0..length).map(|_| shape(rng.random())).collect();

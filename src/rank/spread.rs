@@ -1,5 +1,7 @@
 //! A monotone map that spreads any distribution nearly evenly over integer codes.
 
+use super::short::sort_values;
+
 /// A value that can be sorted. It is never NaN.
 pub(crate) trait Key: Copy + Default + PartialOrd + Send + Sync {
     /// A cast that never reverses an order, though it may merge values.
@@ -18,8 +20,8 @@ macro_rules! keys {
 }
 keys!(f64, f32, i64, u32);
 
-/// Codes are the mantissa of an `f32` between 1 and 2.
-pub(super) const CODE_BITS: u32 = 23;
+/// A code is a bucket's number, followed by this many bits that order the values within it.
+pub(super) const FINE_BITS: u32 = 15;
 
 const RAMPS: usize = 8;
 /// Where the ramps meet, in 32nds of the sample. They are shorter in the tails, which bend most.
@@ -40,8 +42,8 @@ pub(super) struct Spread {
 impl Spread {
     pub fn estimate<T: Key>(values: &[T]) -> Self {
         match values.len() {
-            ..4096 => Self::from_sample(&mut sample::<T, 33>(values)),
-            4096..131_072 => Self::from_sample(&mut sample::<T, 129>(values)),
+            ..2048 => Self::from_sample(&mut sample::<T, 33>(values)),
+            2048..131_072 => Self::from_sample(&mut sample::<T, 129>(values)),
             _ => Self::from_large_sample(values),
         }
     }
@@ -50,15 +52,16 @@ impl Spread {
         Self::from_sample(&mut sample::<T, 1025>(values))
     }
 
-    fn from_sample(sample: &mut [f64]) -> Self {
-        sample.sort_unstable_by(f64::total_cmp);
+    fn from_sample<const SIZE: usize>(sample: &mut [f64; SIZE]) -> Self {
+        sort_values(sample);
         let step = sample.len() / 32;
         let centre = sample[16 * step];
         let unit = (1.0 / (sample[31 * step] - sample[step])).clamp(1e-300, 1e300);
         let mut knots = KNOTS.map(|at| ((sample[at * step] - centre) * unit).clamp(-1e30, 1e30));
         // The outer ramps reach past the sample's extremes, and are high for how uneven tails are.
-        knots[0] -= 1.5 * (knots[1] - knots[0]);
-        knots[RAMPS] += 1.5 * (knots[RAMPS] - knots[RAMPS - 1]);
+        let reach = 1.5 / (step as f64).sqrt();
+        knots[0] -= reach * (knots[1] - knots[0]);
+        knots[RAMPS] += reach * (knots[RAMPS] - knots[RAMPS - 1]);
         let height = |ramp: usize| {
             let beyond = if ramp == 0 || ramp == RAMPS - 1 { 1 + step } else { 0 };
             0.999 * ((KNOTS[ramp + 1] - KNOTS[ramp]) * step + beyond) as f64
@@ -74,8 +77,13 @@ impl Spread {
         }
     }
 
+    /// Spreads the values over at most 2¹⁷ `buckets`.
     #[inline(always)]
-    pub fn encode<T: Key>(&self, values: &[T], codes: &mut [u32]) {
+    pub fn encode<T: Key>(&self, values: &[T], buckets: usize, codes: &mut [u32]) {
+        // Adding this leaves a whole number in the low bits of the mantissa.
+        const SHIFT: f32 = (3 << 22) as f32;
+        let whole = |value: f32| (value + SHIFT).to_bits().wrapping_sub(SHIFT.to_bits());
+        let (scale, middle) = (buckets as f32, (buckets as u32) << (FINE_BITS - 1));
         // Two loops, so that the longer one works on full registers of `f32`.
         let codes = &mut codes[..values.len()];
         for (code, value) in codes.iter_mut().zip(values) {
@@ -83,7 +91,8 @@ impl Spread {
         }
         for code in codes {
             let offset = f32::from_bits(*code);
-            let mut level = 1.5_f32;
+            // Levels are centred on zero, where floats are finest.
+            let mut level = 0.0;
             for ramp in 0..RAMPS {
                 let rise = (offset - self.middles[ramp]) * self.slopes[ramp];
                 let limit = self.half_heights[ramp];
@@ -91,7 +100,9 @@ impl Spread {
                 let rise = if rise < limit { rise } else { limit };
                 level += if rise > -limit { rise } else { -limit };
             }
-            *code = level.to_bits() & ((1 << CODE_BITS) - 1);
+            let position = level * scale;
+            let fine = (position - ((position + SHIFT) - SHIFT)) * (1 << FINE_BITS) as f32;
+            *code = middle.wrapping_add(whole(position) << FINE_BITS).wrapping_add(whole(fine));
         }
     }
 }
