@@ -13,6 +13,7 @@ mod estimate;
 mod foci;
 mod neighbors;
 mod numeric;
+mod parallel;
 mod progress;
 mod quadratic;
 mod rank;

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use crate::parallel::grain;
 use crate::rank::{Key, Sorted};
 use crate::table::{Column, Table, Values};
 use crate::{Monitor, Result};
@@ -52,6 +53,7 @@ impl Axis {
         table
             .columns()
             .par_iter()
+            .with_min_len(grain(table.rows()))
             .map(|column| monitor.check().map(|()| Self::new(column, scale)))
             .collect()
     }
@@ -176,8 +178,8 @@ impl<'a> Points<'a> {
     pub fn gather<T: Key>(
         &self,
         axis: usize,
-        rows: impl Iterator<Item = usize>,
-        cast: impl Fn(f64) -> T,
+        rows: impl IndexedParallelIterator<Item = usize>,
+        cast: impl Fn(f64) -> T + Sync,
     ) -> Vec<T> {
         match &self.axes[axis].coordinates {
             Coordinates::Ranks(ranks) => {

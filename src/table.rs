@@ -8,10 +8,14 @@ use rayon::prelude::*;
 
 use crate::error::{require, require_memory};
 use crate::numeric::simd::any;
+use crate::parallel::grain;
 use crate::{Error, Result};
 
 /// The most rows that a column may have.
 pub const MAX_ROWS: usize = i32::MAX as usize;
+
+/// The rows that one task copies or checks.
+const STRETCH: usize = 1 << 16;
 
 /// What a column holds.
 #[derive(Debug, PartialEq)]
@@ -49,7 +53,7 @@ impl Column {
     /// A column of numbers. Fails on NaN.
     pub fn real(values: impl Into<Vec<f64>>) -> Result<Self> {
         let values = values.into();
-        if any(&values, f64::is_nan) {
+        if values.par_chunks(STRETCH).any(|values| any(values, f64::is_nan)) {
             let row = values.iter().take_while(|value| !value.is_nan()).count();
             return Err(Error::Missing { column: "the column".into(), row });
         }
@@ -210,7 +214,7 @@ impl Table {
         Self::copy(array, Column::integer)
     }
 
-    fn copy<T: Copy + Sync + Into<U>, U>(
+    fn copy<T: Copy + Sync + Into<U>, U: Send>(
         array: ArrayView2<'_, T>,
         make: fn(Vec<U>) -> Result<Column>,
     ) -> Result<Self> {
@@ -219,15 +223,22 @@ impl Table {
         require_row_limit(array.nrows())?;
         require_memory("a copy of the table", 8.0 * array.len() as f64)?;
         let bands: Vec<_> = array.axis_chunks_iter(Axis(1), together).collect();
-        let columns: Vec<_> =
-            bands.into_par_iter().flat_map_iter(|band| copy_band(band).map(make)).collect();
+        let bands = bands.into_par_iter().with_min_len(grain(together * array.nrows() / 16));
+        let columns: Vec<_> = bands.map(|band| copy_band(band, make)).collect();
         let locate = |(position, column)| match column {
             Err(Error::Missing { row, .. }) => {
                 Err(Error::Missing { column: format!("column {position}"), row })
             }
             other => other,
         };
-        Ok(Self { columns: columns.into_iter().enumerate().map(locate).collect::<Result<_>>()? })
+        Ok(Self {
+            columns: columns
+                .into_iter()
+                .flatten()
+                .enumerate()
+                .map(locate)
+                .collect::<Result<_>>()?,
+        })
     }
 
     /// The columns.
@@ -291,8 +302,15 @@ fn require_row_limit(rows: usize) -> Result<()> {
     Ok(())
 }
 
-fn copy_band<T: Copy + Into<U>, U>(band: ArrayView2<'_, T>) -> impl Iterator<Item = Vec<U>> {
+fn copy_band<T: Copy + Sync + Into<U>, U: Send, C>(
+    band: ArrayView2<'_, T>,
+    make: fn(Vec<U>) -> C,
+) -> Vec<C> {
     const ROWS_IN_CACHE: usize = 256;
+    if band.ncols() == 1 && band.nrows() >= 2 * STRETCH {
+        let (source, rows) = (band.column(0), (0..band.nrows()).into_par_iter());
+        return vec![make(rows.with_min_len(STRETCH).map(|row| source[row].into()).collect())];
+    }
     let mut columns: Vec<_> = (0..band.ncols()).map(|_| Vec::with_capacity(band.nrows())).collect();
     let contiguous = band.strides()[0] == 1;
     let step = if contiguous { band.nrows().max(1) } else { ROWS_IN_CACHE };
@@ -304,5 +322,5 @@ fn copy_band<T: Copy + Into<U>, U>(band: ArrayView2<'_, T>) -> impl Iterator<Ite
             }
         }
     }
-    columns.into_iter()
+    columns.into_iter().map(make).collect()
 }

@@ -6,6 +6,7 @@
 use super::Response;
 use crate::error::{require, require_memory};
 use crate::neighbors::{Graph, Kernel, require_neighbors};
+use crate::parallel::join;
 use crate::rank::repeated_rows;
 use crate::rng::mix;
 use crate::scale::{Axis, Points};
@@ -163,14 +164,11 @@ impl Problem {
         let bytes_per_row =
             64 + if scale == Scale::Rank { 16 } else { 28 } * (x.width() + given.width());
         require_memory("the neighbour search", y.len() as f64 * bytes_per_row as f64)?;
-        let (response, (x_axes, given_axes)) = rayon::join(
+        let axes = |table, argument| Axis::all(table, argument, scale, monitor);
+        let (response, (x_axes, given_axes)) = join(
+            y.len() * (1 + x.width() + given.width()),
             || Response::new(y),
-            || {
-                rayon::join(
-                    || Axis::all(x, "x", scale, monitor),
-                    || Axis::all(given, "given", scale, monitor),
-                )
-            },
+            || join(y.len() * given.width(), || axes(x, "x"), || axes(given, "given")),
         );
         let mut problem = Self { x: x_axes?, given: given_axes?, response, warnings: Vec::new() };
         let mut axes = problem.x.iter().chain(&problem.given);

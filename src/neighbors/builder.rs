@@ -42,6 +42,11 @@ impl<'a> Job<'a> {
         (self.ks[self.ks.len() - 1] + 1).saturating_sub(own.len as usize)
     }
 
+    /// Roughly the values that one group's search reads.
+    pub fn work_per_group(&self) -> usize {
+        self.points.axes.len() * self.ks[self.ks.len() - 1]
+    }
+
     /// The number of neighbours, if there is only one layer.
     pub fn only_k(&self) -> Option<usize> {
         (self.ks.len() == 1).then(|| self.ks[0])

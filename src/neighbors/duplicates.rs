@@ -1,9 +1,14 @@
 //! Groups of identical rows.
 
+use rayon::prelude::*;
+
 use super::graph::Span;
 use crate::rank::Sorted;
 use crate::scale::{Axis, Points};
 use crate::{Monitor, Result};
+
+/// The groups in one task.
+const STRETCH: usize = 1 << 14;
 
 /// The rows arranged so that identical points lie side by side.
 pub(super) struct Groups {
@@ -46,24 +51,29 @@ impl Groups {
     }
 
     /// One row of each group.
-    pub fn representatives(&self) -> impl Iterator<Item = usize> {
-        (0..self.len()).map(|group| self.order[self.span(group).start as usize] as usize)
+    pub fn representatives(&self) -> impl IndexedParallelIterator<Item = usize> {
+        let groups = (0..self.len()).into_par_iter().with_min_len(STRETCH);
+        groups.map(|group| self.order[self.span(group).start as usize] as usize)
     }
 
     /// The same groups, in the order in which `sequence` lists them.
     pub fn rearranged(self, mut sequence: Vec<u32>) -> Self {
         if self.are_single() {
-            sequence.iter_mut().for_each(|group| *group = self.order[*group as usize]);
+            sequence.par_chunks_mut(STRETCH).for_each(|groups| {
+                groups.iter_mut().for_each(|group| *group = self.order[*group as usize]);
+            });
             return Self { order: sequence, starts: Vec::new() };
         }
-        let mut order = Vec::with_capacity(self.order.len());
-        for group in &mut sequence {
-            let rows = &self.order[self.span(*group as usize).range()];
-            *group = order.len() as u32;
-            order.extend(rows.iter().copied());
-        }
-        sequence.push(order.len() as u32);
-        Self { order, starts: sequence }
+        let rows_of = |groups: &mut [u32]| {
+            let spans: Vec<Span> = groups.iter().map(|&group| self.span(group as usize)).collect();
+            groups.iter_mut().zip(&spans).for_each(|(size, span)| *size = span.len);
+            spans.iter().flat_map(|span| &self.order[span.range()]).copied().collect()
+        };
+        let stretches: Vec<Vec<u32>> = sequence.par_chunks_mut(STRETCH).map(rows_of).collect();
+        let mut total = 0;
+        sequence.push(0);
+        sequence.iter_mut().for_each(|size| total += std::mem::replace(size, total));
+        Self { order: stretches.concat(), starts: sequence }
     }
 }
 

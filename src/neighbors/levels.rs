@@ -58,7 +58,7 @@ impl<'a> Plan<'a> {
 pub(super) fn search(job: &Job, plan: &Plan) -> Result<Graph> {
     let Plan { cells, groups, .. } = plan;
     let points = job.points;
-    let first_rows = || cells.iter().map(|cell| groups.order[cell.start as usize] as usize);
+    let first_rows = || cells.par_iter().map(|cell| groups.order[cell.start as usize] as usize);
     let mut coordinates: Vec<Vec<f64>> =
         (0..points.axes.len()).map(|axis| points.gather(axis, first_rows(), |at| at)).collect();
     coordinates[plan.axis].fill(0.0);
@@ -67,8 +67,8 @@ pub(super) fn search(job: &Job, plan: &Plan) -> Result<Graph> {
     let mut by_level = vec![Vec::new(); plan.levels];
     let mut by_cell = vec![Vec::new(); cells.len()];
     let mut cell = 0;
-    for (group, row) in groups.representatives().enumerate() {
-        let (span, level) = (groups.span(group), plan.codes[row] as usize);
+    for span in (0..groups.len()).map(|group| groups.span(group)) {
+        let level = plan.codes[groups.order[span.start as usize] as usize] as usize;
         cell += usize::from(!cells[cell].contains(span.start));
         by_level[level].push((cell, span));
         by_cell[cell].push((level, span));

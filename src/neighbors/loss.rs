@@ -5,9 +5,10 @@
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
-use super::graph::{Bundle, Graph, WEIGHT_UNIT, Weight, stars};
+use super::graph::{Bundle, Graph, Layer, WEIGHT_UNIT, Weight, stars};
 use super::wide;
 use crate::numeric::simd::{aligned_rows, arch, load, store, vectorized};
+use crate::parallel::grain;
 
 /// How two responses are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,16 +69,19 @@ impl Graph {
             Kernel::Classes => Pairwise::<N, true> { bundle, scores: arranged }.run(),
         };
         let of_bundle = |bundle, weight| sums(bundle).map(|sum| weighted(weight, sum.into()));
+        let total = |count: usize, loss: &(dyn Fn(usize) -> [Loss; N] + Sync)| {
+            let parts = (0..count).into_par_iter();
+            let parts = parts.with_min_len(grain(N * scores.len() / count.max(1)));
+            parts.map(loss).reduce(|| [Loss(0); N], add)
+        };
         // The unweighted loss over the stars that each layer hands on.
         let mut inherited = [Loss(0); N];
-        let layers = self.layers.iter().map(|layer| {
-            let whole = layer.whole.par_iter().map(|bundle| of_bundle(bundle, 1));
-            inherited = add(inherited, whole.reduce(|| [Loss(0); N], add));
-            let targets = layer.wide.par_chunk_by(|a, b| a.0.to == b.0.to);
-            let wide = targets.map(|links| wide::losses(kernel, links, arranged));
-            let bundles = layer.bundles.par_iter().map(|bundle| of_bundle(bundle, bundle.weight));
-            let whole = inherited.map(|sum| weighted(layer.whole[0].weight, sum.0 as u128));
-            add(whole, bundles.chain(wide).reduce(|| [Loss(0); N], add))
+        let layers = self.layers.iter().map(|Layer { whole, bundles, wide, .. }| {
+            inherited = add(inherited, total(whole.len(), &|at| of_bundle(&whole[at], 1)));
+            let shared = total(bundles.len(), &|at| of_bundle(&bundles[at], bundles[at].weight));
+            let targets: Vec<_> = wide.chunk_by(|a, b| a.0.to == b.0.to).collect();
+            let wide = total(targets.len(), &|at| wide::losses(kernel, targets[at], arranged));
+            add(add(shared, wide), inherited.map(|sum| weighted(whole[0].weight, sum.0 as u128)))
         });
         layers.collect()
     }

@@ -5,6 +5,9 @@ use rayon::prelude::*;
 use super::graph::{Graph, Span};
 use crate::Result;
 use crate::error::require_memory;
+use crate::parallel::join;
+
+const TARGETS_PER_TASK: usize = 1 << 12;
 
 /// Sums over the symmetric weights aᵢⱼ = (wᵢⱼ + wⱼᵢ)/2 of a graph's first layer.
 pub(crate) struct Moments {
@@ -29,11 +32,21 @@ impl Graph {
     pub fn moments(&self) -> Result<Moments> {
         let rows = self.order.len();
         require_memory("the null law of ξ", 24.0 * rows as f64)?;
-        // The weight that each row's blocks give the row itself, which is no edge.
-        let mut own = vec![0.0; rows];
-        let (mut steps, mut firsts) = (vec![0.0; rows + 1], vec![0; rows + 2]);
+        let ((degree_spread, diagonal), mutual) = join(rows, || self.degrees(), || self.mutual());
+        let mutual = mutual? - diagonal;
+        let layer = &self.layers[0];
+        let typical_weight = layer.cubed_weights / layer.squared_weights;
+        Ok(Moments {
+            squares: (layer.squared_weights + mutual) / 2.0,
+            degree_spread,
+            typical_weight,
+        })
+    }
+
+    /// The spread of the degrees, and Σᵢ wᵢᵢ² of the blocks, which is no part of the graph.
+    fn degrees(&self) -> (f64, f64) {
+        let (mut own, mut steps) = (vec![0.0; self.order.len()], vec![0.0; self.order.len() + 1]);
         self.for_each_block(0, |from, to, weight| {
-            firsts[to.start as usize + 2] += 1;
             steps[to.range().start] += weight * f64::from(from.len);
             steps[to.range().end] -= weight * f64::from(from.len);
             if to.contains(from.start) {
@@ -44,34 +57,28 @@ impl Graph {
             *total += step;
             Some(*total - own)
         });
-        let degree_spread = in_degrees.map(|degree| (degree - 1.0).powi(2) / 4.0).sum();
-        let mutual = self.mutual(firsts)? - own.iter().map(|own| own * own).sum::<f64>();
-        let layer = &self.layers[0];
-        let typical_weight = layer.cubed_weights / layer.squared_weights;
-        Ok(Moments {
-            squares: (layer.squared_weights + mutual) / 2.0,
-            degree_spread,
-            typical_weight,
-        })
+        let spread = in_degrees.map(|degree| (degree - 1.0).powi(2) / 4.0).sum();
+        (spread, own.iter().map(|own| own * own).sum())
     }
 
-    /// Σᵢⱼ wᵢⱼ·wⱼᵢ, the diagonal included. `firsts` counts the blocks by target, two places late.
-    fn mutual(&self, mut firsts: Vec<usize>) -> Result<f64> {
+    /// Σᵢⱼ wᵢⱼ·wⱼᵢ, the diagonal included.
+    fn mutual(&self) -> Result<f64> {
+        // Counts the blocks by target, two places late.
+        let mut firsts = vec![0; self.order.len() + 2];
+        self.for_each_block(0, |_, to, _| firsts[to.start as usize + 2] += 1);
         (1..firsts.len()).for_each(|at| firsts[at] += firsts[at - 1]);
         let count = firsts[firsts.len() - 1];
         require_memory("the null law of ξ", size_of::<Incoming>() as f64 * count as f64)?;
-        let mut incoming = vec![Incoming::default(); count];
+        let blank =
+            rayon::iter::repeat_n(Incoming::default(), count).with_min_len(TARGETS_PER_TASK);
+        let mut incoming: Vec<_> = blank.collect();
         self.for_each_block(0, |from, to, weight| {
             let next = &mut firsts[to.start as usize + 1];
             incoming[*next] =
                 Incoming { target_len: to.len, from, running_mass: weight * f64::from(from.len) };
             *next += 1;
         });
-        for ends in firsts.windows(2) {
-            let blocks = &mut incoming[ends[0]..ends[1]];
-            blocks.sort_by_key(|block| (block.target_len, block.from.start));
-            (1..blocks.len()).for_each(|at| blocks[at].running_mass += blocks[at - 1].running_mass);
-        }
+        arrange(&mut incoming, &firsts[..=self.order.len()]);
         let into = |start: usize| &incoming[firsts[start]..firsts[start + 1]];
         let mass_before = |blocks: &[Incoming], at: usize| {
             blocks[..at].last().map_or(0.0, |block| block.running_mass)
@@ -101,10 +108,26 @@ impl Graph {
             };
             blocks.iter().enumerate().map(of_block).sum::<f64>()
         };
-        let parts =
-            (0..self.order.len())
-                .into_par_iter()
-                .fold_chunks_with(1 << 12, 0.0, |sum, start| sum + of_target(start));
+        let parts = (0..self.order.len()).into_par_iter().fold_chunks_with(
+            TARGETS_PER_TASK,
+            0.0,
+            |sum, start| sum + of_target(start),
+        );
         Ok(parts.collect::<Vec<_>>().iter().sum())
+    }
+}
+
+/// Sorts the blocks of each target, and accumulates their masses. `firsts` divides them.
+fn arrange(blocks: &mut [Incoming], firsts: &[usize]) {
+    if firsts.len() > TARGETS_PER_TASK {
+        let middle = firsts.len() / 2;
+        let (early, late) = blocks.split_at_mut(firsts[middle] - firsts[0]);
+        rayon::join(|| arrange(early, &firsts[..=middle]), || arrange(late, &firsts[middle..]));
+        return;
+    }
+    for ends in firsts.windows(2) {
+        let blocks = &mut blocks[ends[0] - firsts[0]..ends[1] - firsts[0]];
+        blocks.sort_by_key(|block| (block.target_len, block.from.start));
+        (1..blocks.len()).for_each(|at| blocks[at].running_mass += blocks[at - 1].running_mass);
     }
 }

@@ -65,12 +65,17 @@ impl Sorted {
 
     /// The positions of each different value, tied or not, ascending.
     pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
-        let mut ties = self.ties.iter().peekable();
-        let mut next = 0;
+        self.runs_in(0..self.len())
+    }
+
+    /// The [`runs`](Self::runs) that make up `positions`.
+    pub fn runs_in(&self, positions: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let passed = self.ties.partition_point(|run| (run.start as usize) < positions.start);
+        let (mut ties, mut next) = (self.ties[passed..].iter().peekable(), positions.start);
         std::iter::from_fn(move || {
             let start = next;
             next += ties.next_if(|run| run.start as usize == start).map_or(1, |run| run.len());
-            (start < self.len()).then_some(start..next)
+            (start < positions.end).then_some(start..next)
         })
     }
 

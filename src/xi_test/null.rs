@@ -8,6 +8,7 @@ use crate::Result;
 use crate::coefficient::{KernelMoments, Response};
 use crate::neighbors::Graph;
 use crate::numeric::special::standardized_chi_square_tail;
+use crate::parallel::join;
 
 /// The exact mean and variance of the loss, and a χ² law that is at least as skewed.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +21,8 @@ pub(crate) struct NullLaw {
 impl NullLaw {
     pub fn new(graph: &Graph, response: &Response) -> Result<Self> {
         let n = response.ranks.len() as f64;
-        let (edges, kernel) = rayon::join(|| graph.moments(), || KernelMoments::new(response));
+        let (edges, kernel) =
+            join(response.ranks.len(), || graph.moments(), || KernelMoments::new(response));
         let edges = edges?;
         let remainder = edges.squares - 2.0 * edges.degree_spread / (n - 2.0) - n / (n - 1.0);
         if remainder <= 1e-9 * edges.squares && edges.degree_spread <= 1e-9 {

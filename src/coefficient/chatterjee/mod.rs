@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use super::Response;
 use crate::error::{require_memory, require_rows};
 use crate::neighbors::Kernel;
+use crate::parallel::{grain, join};
 use crate::rank::repeated_rows;
 use crate::{Column, Monitor, Result, Table, Warning};
 use path::Path;
@@ -132,8 +133,12 @@ fn fill<Outer: Sync + Send, Inner: Sync + Send>(
     monitor: &Monitor,
 ) -> Result<()> {
     let hold = |column| monitor.check().map(|()| prepare_inner(column));
-    let (held, first) = rayon::join(
-        || inner.columns().par_iter().map(hold).collect::<Result<Vec<_>>>(),
+    let (held, first) = join(
+        inner.rows() * (1 + inner.width()),
+        || {
+            let columns = inner.columns().par_iter().with_min_len(grain(inner.rows()));
+            columns.map(hold).collect::<Result<Vec<_>>>()
+        },
         || prepare_outer(&outer.columns()[0]),
     );
     let held = held?;
@@ -145,9 +150,11 @@ fn fill<Outer: Sync + Send, Inner: Sync + Send>(
         monitor.advance(row.len())
     };
     let rows = pairs.par_chunks_mut(held.len()).zip(outer.columns()).enumerate();
-    rows.try_for_each(|(index, (row, column))| match index {
-        0 => fill_row(row, &first),
-        _ => fill_row(row, &prepare_outer(column)),
+    rows.with_min_len(grain(inner.rows() * inner.width())).try_for_each(|(index, (row, column))| {
+        match index {
+            0 => fill_row(row, &first),
+            _ => fill_row(row, &prepare_outer(column)),
+        }
     })
 }
 

@@ -1,5 +1,7 @@
 //! The path through the rows in x's order, and how much y changes along it.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use super::variance::Shape;
@@ -73,49 +75,71 @@ fn along(order: &[u32], ranks: &[u32], change: impl Fn(u32, u32) -> u32 + Sync) 
     starts.map(stretch).sum::<u64>() as f64
 }
 
-/// The rows of one group that have a lower y than the rows at hand.
-#[derive(Clone, Copy, Default)]
-struct Below {
-    count: u64,
-    total: u64,
-}
-
-impl Below {
-    /// Σ|Rᵢ − Rⱼ| against these rows, or their number if y is a class.
-    fn loss(self, score: u64) -> u128 {
-        (score * self.count - self.total).into()
-    }
-}
-
-/// Calls `visit(rows, score, weight)` for each value of y, ascending. Against a row of an earlier
-/// call, the loss is this call's score less that call's weight.
-fn sweep(y: &Response, mut visit: impl FnMut(&[u32], u64, u64)) {
-    for run in y.sorted.runs() {
+/// `(rows, score, weight)` for each value of y at `positions`, ascending. Against a
+/// row of an earlier value, the loss is this value's score less that one's weight.
+fn values(y: &Response, positions: Range<usize>) -> impl Iterator<Item = (&[u32], u64, u64)> {
+    y.sorted.runs_in(positions).map(|run| {
         let rank = run.end as u64;
         let (score, weight) = if y.kernel == Kernel::Ranks { (rank, rank) } else { (1, 0) };
-        visit(&y.sorted.order[run], score, weight);
-    }
+        (&y.sorted.order[run], score, weight)
+    })
 }
 
-/// The total loss over pairs within each group, and over pairs across it and the next.
-fn pair_losses(groups: &[u32], count: usize, y: &Response) -> Vec<[u128; 2]> {
-    // Padded with an empty group at each end.
-    let mut below = vec![Below::default(); count + 2];
-    let mut losses = vec![[0; 2]; count + 1];
-    sweep(y, |rows, score, weight| {
+/// One group's rows among a stretch of y's order.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    count: u64,
+    weights: u64,
+    /// The total loss over pairs within the group, and over pairs across it and the next.
+    losses: [u128; 2],
+}
+
+/// Adds the losses of `count` later rows of `group`, whose scores sum to `scores`.
+#[inline(always)]
+fn add_losses(tallies: &mut [Tally], group: usize, count: u64, scores: u64) {
+    let [before, own, after] = &mut tallies[group - 1..=group + 1] else { return };
+    let loss = |below: &Tally| {
+        u128::from(scores) * u128::from(below.count) - u128::from(count) * u128::from(below.weights)
+    };
+    before.losses[1] += loss(before);
+    own.losses = [own.losses[0] + loss(own), own.losses[1] + loss(after)];
+}
+
+/// The tallies of the rows at `positions` in y's order, with an empty group at each end.
+fn tallies(groups: &[u32], count: usize, y: &Response, positions: Range<usize>) -> Vec<Tally> {
+    // The rank of a row is where its value ends, and no stretch may cut a value.
+    let middle = y.ranks[y.sorted.order[positions.start.midpoint(positions.end)] as usize] as usize;
+    if positions.len() > (64 * count).max(1 << 15) && middle < positions.end {
+        let (mut early, late) = rayon::join(
+            || tallies(groups, count, y, positions.start..middle),
+            || tallies(groups, count, y, middle..positions.end),
+        );
+        for (group, late) in late[..=count].iter().enumerate().skip(1) {
+            let scores = if y.kernel == Kernel::Ranks { late.weights } else { late.count };
+            add_losses(&mut early, group, late.count, scores);
+        }
+        for (tally, Tally { count, weights, losses }) in early.iter_mut().zip(late) {
+            (tally.count, tally.weights) = (tally.count + count, tally.weights + weights);
+            tally.losses = [tally.losses[0] + losses[0], tally.losses[1] + losses[1]];
+        }
+        return early;
+    }
+    let mut tallies = vec![Tally::default(); count + 2];
+    for (rows, score, weight) in values(y, positions) {
         let padded = || rows.iter().map(|&row| groups[row as usize] as usize + 1);
+        padded().for_each(|group| add_losses(&mut tallies, group, 1, score));
         for group in padded() {
-            losses[group - 1][1] += below[group - 1].loss(score);
-            losses[group][0] += below[group].loss(score);
-            losses[group][1] += below[group + 1].loss(score);
+            tallies[group].count += 1;
+            tallies[group].weights += weight;
         }
-        for group in padded() {
-            below[group].count += 1;
-            below[group].total += weight;
-        }
-    });
-    losses.remove(0);
-    losses
+    }
+    tallies
+}
+
+/// Each group's [`Tally::losses`] over all rows.
+fn pair_losses(groups: &[u32], count: usize, y: &Response) -> impl Iterator<Item = [u128; 2]> {
+    let tallies = tallies(groups, count, y, 0..groups.len());
+    tallies.into_iter().skip(1).take(count).map(|tally| tally.losses)
 }
 
 /// Two rows of a group of m are adjacent with chance 2/m, and rows of successive groups with 1/mm′.
@@ -124,20 +148,20 @@ fn ordered(groups: &[u32], sizes: &[f64], y: &Response) -> f64 {
         let next = sizes.get(group + 1).unwrap_or(&1.0);
         (2.0 * within as f64 + across as f64 / next) / sizes[group]
     };
-    pair_losses(groups, sizes.len(), y).into_iter().enumerate().map(of_group).sum()
+    pair_losses(groups, sizes.len(), y).enumerate().map(of_group).sum()
 }
 
 /// Any two of G unordered groups are successive with chance 2/G.
 fn unordered(groups: &[u32], sizes: &[f64], y: &Response) -> f64 {
     let chance = 2.0 / sizes.len() as f64;
     let (mut count, mut total, mut all_pairs) = (0.0, 0.0, 0.0);
-    sweep(y, |rows, score, weight| {
+    for (rows, score, weight) in values(y, 0..groups.len()) {
         let mass: f64 = rows.iter().map(|&row| 1.0 / sizes[groups[row as usize] as usize]).sum();
         all_pairs += mass * (score as f64 * count - total);
         count += mass;
         total += mass * weight as f64;
-    });
-    let losses = pair_losses(groups, sizes.len(), y).into_iter().zip(sizes);
+    }
+    let losses = pair_losses(groups, sizes.len(), y).zip(sizes);
     let within = losses.map(|([within, _], size)| within as f64 * (2.0 - chance / size) / size);
     chance * all_pairs + within.sum::<f64>()
 }

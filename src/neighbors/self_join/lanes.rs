@@ -1,7 +1,7 @@
 //! The vector arithmetic of the search, written once for both precisions and every width.
 
 use bytemuck::Pod;
-use pulp::Simd;
+use pulp::{Simd, WithSimd};
 
 use crate::rank::Key;
 
@@ -40,6 +40,8 @@ pub(in crate::neighbors) trait Real:
     fn minus<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn least<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn most<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    fn lowest<S: Simd>(simd: S, lanes: Self::Vector<S>) -> Self;
+    fn highest<S: Simd>(simd: S, lanes: Self::Vector<S>) -> Self;
     /// `sum + a²`.
     fn add_square<S: Simd>(simd: S, sum: Self::Vector<S>, a: Self::Vector<S>) -> Self::Vector<S>;
     /// A bit for each lane in which `a ≤ b`.
@@ -62,7 +64,10 @@ pub(in crate::neighbors) trait Real:
 }
 
 macro_rules! real {
-    ($type:ty, $vector:ident, $splat:ident, $sub:ident, $min:ident, $max:ident, $fma:ident, $le:ident) => {
+    (
+        $type:ty, $vector:ident, $splat:ident, $sub:ident, $min:ident, $max:ident,
+        $lowest:ident, $highest:ident, $fma:ident, $le:ident
+    ) => {
         impl Real for $type {
             type Vector<S: Simd> = S::$vector;
             const INFINITY: Self = <$type>::INFINITY;
@@ -89,6 +94,14 @@ macro_rules! real {
                 simd.$max(a, b)
             }
             #[inline(always)]
+            fn lowest<S: Simd>(simd: S, lanes: S::$vector) -> Self {
+                simd.$lowest(lanes)
+            }
+            #[inline(always)]
+            fn highest<S: Simd>(simd: S, lanes: S::$vector) -> Self {
+                simd.$highest(lanes)
+            }
+            #[inline(always)]
             fn add_square<S: Simd>(simd: S, sum: S::$vector, a: S::$vector) -> S::$vector {
                 simd.$fma(a, a, sum)
             }
@@ -99,8 +112,14 @@ macro_rules! real {
         }
     };
 }
-real!(f32, f32s, splat_f32s, sub_f32s, min_f32s, max_f32s, mul_add_e_f32s, less_than_or_equal_f32s);
-real!(f64, f64s, splat_f64s, sub_f64s, min_f64s, max_f64s, mul_add_e_f64s, less_than_or_equal_f64s);
+real! {
+    f32, f32s, splat_f32s, sub_f32s, min_f32s, max_f32s,
+    reduce_min_f32s, reduce_max_f32s, mul_add_e_f32s, less_than_or_equal_f32s
+}
+real! {
+    f64, f64s, splat_f64s, sub_f64s, min_f64s, max_f64s,
+    reduce_min_f64s, reduce_max_f64s, mul_add_e_f64s, less_than_or_equal_f64s
+}
 
 /// A comparison's result as bits, for which pulp has no portable operation.
 #[inline(always)]
@@ -124,6 +143,25 @@ fn mask_bits<T>(mask: &[u8]) -> u32 {
         }
         _ => (mask.chunks_exact(size_of::<T>()).enumerate())
             .fold(0, |bits, (lane, bytes)| bits | u32::from(bytes[0] & 1) << lane),
+    }
+}
+
+/// The task of finding the least and the greatest of some values.
+pub(super) struct Extent<'a, T>(pub &'a [T]);
+
+impl<T: Real> WithSimd for Extent<'_, T> {
+    type Output = [T; 2];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> [T; 2] {
+        let (values, width) = (self.0, T::width::<S>());
+        let (mut low, mut high) = (T::splat(simd, values[0]), T::splat(simd, values[0]));
+        // The last register overlaps the one before it. There are at least `LANES` values.
+        for chunk in values.chunks_exact(width).chain([&values[values.len() - width..]]) {
+            let vector = bytemuck::pod_read_unaligned(bytemuck::cast_slice(chunk));
+            (low, high) = (T::least(simd, low, vector), T::most(simd, high, vector));
+        }
+        [T::lowest(simd, low), T::highest(simd, high)]
     }
 }
 

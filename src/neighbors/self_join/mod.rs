@@ -15,18 +15,21 @@ use super::builder::Job;
 use super::duplicates::Groups;
 use crate::Result;
 use crate::numeric::simd::arch;
-use lanes::Real;
+use crate::parallel::grain;
+use lanes::{LANES, Real};
 use sweep::Sweep;
 use tree::Tree;
 
 pub(super) fn search<T: Real>(job: &Job, groups: Groups) -> Result<Graph> {
     let gather = |axis| job.points.gather(axis, groups.representatives(), T::from_f64);
-    let columns = (0..job.points.axes.len()).into_par_iter().map(gather).collect();
+    let axes = (0..job.points.axes.len()).into_par_iter().with_min_len(grain(groups.len()));
+    let columns = axes.map(gather).collect();
     let (tree, sequence) = Tree::<T>::new(job, columns)?;
     let groups = groups.rearranged(sequence);
     let leaves = tree.leaves.len();
     let step = (leaves / 64).clamp(1, 128).max(32 / job.points.axes.len());
-    let parts = (0..leaves).into_par_iter().step_by(step).map(|first| {
+    let firsts = (0..leaves).into_par_iter().step_by(step);
+    let parts = firsts.with_min_len(grain(step * LANES * job.work_per_group())).map(|first| {
         let leaves = first..leaves.min(first + step);
         arch().dispatch(Sweep { job, tree: &tree, groups: &groups, leaves })
     });

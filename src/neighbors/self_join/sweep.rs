@@ -17,6 +17,8 @@ use crate::neighbors::graph::Layer;
 
 /// Queries that share each load of a leaf's coordinates.
 const BATCH: usize = 4;
+/// From here on, loads bound a scan, so it takes two batches at once if the registers allow.
+const MANY_AXES: usize = 16;
 
 /// The task of finding the neighbours of the points in some leaves.
 pub(super) struct Sweep<'a, T> {
@@ -158,7 +160,11 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
             }
             let (second, tag) = (tree.nodes[node].second as usize, tree.nodes[node].tag as usize);
             if second == 0 {
-                self.scan(tag, interested);
+                let is_crowded = block.len() >= MANY_AXES && interested.count_ones() > 4;
+                match S::REGISTER_COUNT >= 32 && is_crowded {
+                    true => self.scan::<{ 2 * BATCH }>(tag, interested),
+                    false => self.scan::<BATCH>(tag, interested),
+                }
                 continue;
             }
             let (first, second) = (node + 1, node + second);
@@ -170,23 +176,23 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
     }
 
     #[inline(always)]
-    fn scan(&mut self, leaf: usize, mut interested: u32) {
+    fn scan<const QUERIES: usize>(&mut self, leaf: usize, mut interested: u32) {
         let (simd, tree) = (self.ruler.simd, self.sweep.tree);
         let (block, queries) = (tree.block(leaf), tree.block(self.leaf));
         let occupied = u32::MAX >> (LANES as u32 - tree.leaves[leaf].len);
-        let mut distances = [Lanes([T::default(); LANES]); BATCH];
+        let mut distances = [Lanes([T::default(); LANES]); QUERIES];
         while interested != 0 {
-            let (mut chosen, mut allowed) = ([0; BATCH], [0; BATCH]);
-            for at in 0..BATCH {
+            let (mut chosen, mut allowed) = ([0; QUERIES], [0; QUERIES]);
+            for at in 0..QUERIES {
                 chosen[at] = interested.trailing_zeros() as usize % LANES;
                 let itself = u32::from(leaf == self.leaf) << chosen[at];
                 allowed[at] = if interested == 0 { 0 } else { occupied & !itself };
                 interested &= interested.wrapping_sub(1);
             }
-            let mut hits = [0; BATCH];
+            let mut hits = [0; QUERIES];
             for pair in 0..Ruler::<S, T>::PAIRS {
                 let sums = self.ruler.to_points(block, queries, chosen, pair);
-                for at in 0..BATCH {
+                for at in 0..QUERIES {
                     let limit = T::splat(simd, self.limits.0[chosen[at]]);
                     for (register, sum) in (2 * pair..).zip(sums[at]) {
                         hits[at] |= T::at_most(simd, sum, limit) << (register * T::width::<S>());
@@ -194,16 +200,18 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
                     }
                 }
             }
-            // One loop over all the batch's hits mispredicts once, not once for each query.
-            let mut hits = (0..BATCH)
-                .fold(0, |all, at| all | u128::from(hits[at] & allowed[at]) << (at * LANES));
-            while hits != 0 {
-                let hit = hits.trailing_zeros() as usize;
-                hits &= hits - 1;
-                let (at, lane) = (hit / LANES % BATCH, hit % LANES);
-                let (query, slot) = (chosen[at] % LANES, (leaf * LANES + lane) as u32);
-                let limit = &mut self.limits.0[query];
-                self.shortlists[query].push(distances[at].0[lane], slot, limit, self.margin);
+            for first in (0..QUERIES).step_by(BATCH) {
+                // One loop over all a batch's hits mispredicts once, not once for each query.
+                let of_query = |at| u128::from(hits[first + at] & allowed[first + at]);
+                let mut hits = (0..BATCH).fold(0, |all, at| all | of_query(at) << (at * LANES));
+                while hits != 0 {
+                    let hit = hits.trailing_zeros() as usize;
+                    hits &= hits - 1;
+                    let (at, lane) = ((first + hit / LANES) % QUERIES, hit % LANES);
+                    let (query, slot) = (chosen[at] % LANES, (leaf * LANES + lane) as u32);
+                    let limit = &mut self.limits.0[query];
+                    self.shortlists[query].push(distances[at].0[lane], slot, limit, self.margin);
+                }
             }
         }
     }

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::lanes::{LANES, Lanes, Real};
+use super::lanes::{Extent, LANES, Lanes, Real};
 use crate::Result;
 use crate::neighbors::builder::Job;
-use crate::numeric::simd::vectorized;
+use crate::numeric::simd::arch;
 use crate::rank::{Sorted, Sorter};
 
 /// Limits the harm when an outlier makes an axis look wider than it is.
@@ -72,7 +72,7 @@ impl<T: Real> Tree<T> {
             // Spare lanes repeat a point, which leaves the box as it is.
             let mut lanes = Lanes([values[0]; LANES]);
             lanes.0[..values.len()].copy_from_slice(values);
-            (lanes, extent(&lanes.0))
+            (lanes, arch().dispatch(Extent(&lanes.0)))
         };
         let (blocks, leaf_bounds): (Vec<_>, Vec<_>) =
             (0..leaves.len() * dimensions).into_par_iter().with_min_len(1024).map(lanes).unzip();
@@ -107,23 +107,6 @@ fn enclose<T: Real>(nodes: &[Node], leaf_bounds: &[[T; 2]], dimensions: usize) -
         }
     }
     bounds
-}
-
-#[inline(always)]
-fn extent<T: Real>(values: &[T]) -> [T; 2] {
-    const WIDTH: usize = 8;
-    let (mut low, mut high) = ([values[0]; WIDTH], [values[0]; WIDTH]);
-    let (chunks, rest) = values.as_chunks::<WIDTH>();
-    for chunk in chunks {
-        for lane in 0..WIDTH {
-            low[lane] = chunk[lane].smaller(low[lane]);
-            high[lane] = chunk[lane].larger(high[lane]);
-        }
-    }
-    [
-        low.iter().chain(rest).fold(values[0], |a, &b| a.smaller(b)),
-        high.iter().chain(rest).fold(values[0], |a, &b| a.larger(b)),
-    ]
 }
 
 /// The points of one node, which are rearranged in place.
@@ -228,16 +211,11 @@ impl<'a, T: Real> Splitter<'a, T> {
     fn choose_cut(&mut self, region: &Region<T>) -> (usize, usize) {
         let points = self.job.points;
         self.widths.clear();
-        vectorized(
-            #[inline(always)]
-            || {
-                for (axis, column) in region.columns.iter().enumerate() {
-                    let [low, high] = extent(column).map(T::approximate);
-                    let cap = if axis < points.numeric { f64::INFINITY } else { points.level_gap };
-                    self.widths.push(cap.min(high - low));
-                }
-            },
-        );
+        for (axis, column) in region.columns.iter().enumerate() {
+            let [low, high] = arch().dispatch(Extent(column)).map(T::approximate);
+            let cap = if axis < points.numeric { f64::INFINITY } else { points.level_gap };
+            self.widths.push(cap.min(high - low));
+        }
         let widest = self.widths.iter().copied().fold(0.0, f64::max);
         let axis = self.widths.iter().position(|&width| width == widest).unwrap_or(0);
         let leaves = region.ids.len().div_ceil(LANES);
