@@ -26,7 +26,7 @@ docs: .venv/docs.group
 
 bench: build .venv/bench.group
 	rm -rf target/criterion
-	cargo bench --bench '*'
+	cargo bench --bench rust
 	python benches/python/report.py
 
 dist: .venv/dist.group

@@ -3,6 +3,8 @@
 use smallvec::SmallVec;
 
 use super::lanes::Real;
+use crate::neighbors::builder::Candidate;
+use crate::rank::{Sorted, Sorter};
 
 /// Up to this length, counting in vector registers beats a selection with its branches.
 const LONGEST_COUNTED: usize = 192;
@@ -86,5 +88,26 @@ impl<T: Real> Shortlist<T> {
         }
         self.distances.truncate(length);
         largest.into_iter().fold(T::default(), T::larger)
+    }
+}
+
+/// Sorts by distance with no branches, which pays for the long lists of a graph with many layers.
+#[derive(Default)]
+pub(super) struct CandidateSorter {
+    sorter: Sorter<f64>,
+    sorted: Sorted,
+    distances: Vec<f64>,
+    spare: Vec<Candidate>,
+}
+
+impl CandidateSorter {
+    pub fn sort(&mut self, candidates: &mut Vec<Candidate>) {
+        self.distances.clear();
+        self.distances.extend(candidates.iter().map(|candidate| candidate.distance));
+        self.sorted.order.resize(candidates.len(), 0);
+        self.sorter.sort(&self.distances, &mut self.sorted);
+        self.spare.clear();
+        self.spare.extend(self.sorted.order.iter().map(|&at| candidates[at as usize]));
+        std::mem::swap(candidates, &mut self.spare);
     }
 }

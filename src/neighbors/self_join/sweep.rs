@@ -8,7 +8,7 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 
 use super::lanes::{LANES, Lanes, Real, Ruler};
-use super::shortlist::Shortlist;
+use super::shortlist::{CandidateSorter, Shortlist};
 use super::tree::Tree;
 use crate::Result;
 use crate::neighbors::builder::{Builder, Candidate, Job};
@@ -19,6 +19,8 @@ use crate::neighbors::graph::Layer;
 const BATCH: usize = 4;
 /// From here on, loads bound a scan, so it takes two batches at once if the registers allow.
 const MANY_AXES: usize = 16;
+/// With many axes, once this many boxes in a row have spared no query, only some are tested.
+const PATIENCE: usize = 16;
 
 /// The task of finding the neighbours of the points in some leaves.
 pub(super) struct Sweep<'a, T> {
@@ -49,6 +51,7 @@ impl<T: Real> WithSimd for Sweep<'_, T> {
             nearest: Vec::new(),
             pending: Vec::with_capacity(64),
             candidates: Vec::new(),
+            long_lists: CandidateSorter::default(),
         };
         let mut builder = Builder::new(
             self.job,
@@ -82,6 +85,7 @@ struct Queries<'a, S, T> {
     nearest: Vec<Lanes<T>>,
     pending: Vec<usize>,
     candidates: Vec<Candidate>,
+    long_lists: CandidateSorter,
 }
 
 impl<S: Simd, T: Real> Queries<'_, S, T> {
@@ -153,8 +157,14 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
         }
         self.pending.push(home);
         let home_bounds = tree.bounds(home);
+        let all = u32::MAX >> (LANES as u32 - tree.leaves[self.leaf].len);
+        let mut futile_tests = 0;
         while let Some(node) = self.pending.pop() {
-            let interested = self.ruler.reaching(block, tree.bounds(node), &self.limits);
+            let mut interested = all;
+            if block.len() < MANY_AXES || futile_tests < PATIENCE || futile_tests % 8 == 0 {
+                interested = self.ruler.reaching(block, tree.bounds(node), &self.limits);
+            }
+            futile_tests = if interested == all { futile_tests + 1 } else { 0 };
             if interested == 0 {
                 continue;
             }
@@ -237,7 +247,11 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
                 let span = groups.span(group_of(slot) as usize);
                 Candidate::new(job.points.squared_distance(differences), span)
             }));
-            self.candidates.sort_unstable_by_key(|candidate| candidate.distance.to_bits());
+            if job.only_k().is_some() {
+                self.candidates.sort_unstable_by_key(|candidate| candidate.distance.to_bits());
+            } else {
+                self.long_lists.sort(&mut self.candidates);
+            }
             builder.add(groups.span(group as usize), &self.candidates)?;
         }
         Ok(())
