@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import scipy.stats
 from harness import best_seconds, peak_bytes
 from inputs import Floats, table
 from run import duration
@@ -99,6 +100,19 @@ def ceiling_rows() -> Iterator[str]:
     yield row(
         "`crt`, k = 1, one thread", ranked, "cache: three scattered accesses", gathered, "rows"
     )
+
+    def draw(rng: np.random.Generator, size: int) -> Floats:
+        return y + rng.standard_normal((size, len(y)))
+
+    gamma, rng = scipy.stats.gamma(2, loc=y), np.random.default_rng(0)
+    samplers = {
+        "a callable": (draw, partial(draw, rng, 16), None),
+        "SciPy's gamma, one thread": (gamma, partial(gamma.rvs, (16, len(y)), rng), 1),
+    }
+    for name, (sampler, alone, workers) in samplers.items():
+        tested = 999 * len(y) / best_seconds(partial(test, sampler=sampler, workers=workers))
+        drawn = 16 * len(y) / best_seconds(alone)
+        yield row(f"`crt` with {name}", tested, "the sampler alone", drawn, "rows")
 
 
 if __name__ == "__main__":
