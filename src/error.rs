@@ -128,6 +128,12 @@ pub enum Warning {
          condition on fewer columns, or use ci_test"
     )]
     SparseStrata,
+    /// Few rows share their bins of x and of the conditioning columns with other rows.
+    #[error(
+        "few rows share their bins of x and of given with enough others, so the test has little \
+         power; use fewer columns or labels, or use ci_test"
+    )]
+    SparseBins,
     /// A resampling test found nothing to resample.
     #[error("y is a function of given, or so nearly one that no noise can be redrawn; so p = 1")]
     NoNoiseToDraw,

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::canonical::Ranked;
+use crate::Result;
 use crate::error::require;
 use crate::rank::Sorted;
-use crate::{Column, Result, Table};
 
 /// ⌈n^(2/(4s+3))⌉, and at least 2.
 pub(crate) fn bin_count(rows: usize, smoothness: f64) -> Result<usize> {
@@ -43,19 +44,19 @@ pub(super) fn write_bins(
     count
 }
 
-pub(super) fn bins_of(column: &Column, count: usize) -> (Vec<u32>, usize) {
+pub(super) fn bins_of(Ranked { column, sorted }: &Ranked, count: usize) -> (Vec<u32>, usize) {
     let mut bins = vec![0; column.len()];
-    let bound = write_bins(&Sorted::of(column), count, column.is_categorical(), &mut bins);
+    let bound = write_bins(sorted, count, column.is_categorical(), &mut bins);
     (bins, bound)
 }
 
 /// Each row's cell in a grid of about `count` cells, shared out among the columns of numbers.
-pub(super) fn cells_of(table: &Table, rows: usize, count: usize) -> Vec<u32> {
-    let is_cut = |column: &&Column| !column.is_categorical() && !column.is_constant();
-    let cut = table.columns().iter().filter(is_cut).count().max(1);
+pub(super) fn cells_of(table: &[Ranked], rows: usize, count: usize) -> Vec<u32> {
+    let is_cut =
+        |Ranked { column, .. }: &&Ranked| !column.is_categorical() && !column.is_constant();
+    let cut = table.iter().filter(is_cut).count().max(1);
     let each = root(count, 1.0 / cut as f64).max(2);
-    let columns: Vec<_> =
-        table.columns().par_iter().map(|column| bins_of(column, each).0).collect();
+    let columns: Vec<_> = table.par_iter().map(|column| bins_of(column, each).0).collect();
     let mut cells = Sorted::all_tied(rows);
     columns.iter().for_each(|bins| cells.refine(bins));
     cells.scores(|start, _| start)

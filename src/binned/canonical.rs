@@ -6,10 +6,23 @@ use crate::error::{require_memory, require_rows};
 use crate::rank::{Sorted, repeated_rows};
 use crate::{Column, Result, Table, Warning};
 
+/// A column with its order, which bins, strata and the trend all need.
+pub(super) struct Ranked {
+    pub column: Column,
+    pub sorted: Sorted,
+}
+
+impl Ranked {
+    /// The mid-rank of each row, from 0 to 1.
+    pub fn ranks(&self) -> Vec<f64> {
+        self.sorted.scores(|start, end| f64::from(start + end) / (2 * self.column.len()) as f64)
+    }
+}
+
 pub(crate) struct Canonical {
-    pub(super) x: Table,
-    pub(super) y: Column,
-    pub(super) given: Table,
+    pub(super) x: Vec<Ranked>,
+    pub(super) y: Ranked,
+    pub(super) given: Vec<Ranked>,
     /// The caller's row at each place.
     pub(super) order: Vec<u32>,
     pub warning: Option<Warning>,
@@ -21,7 +34,7 @@ impl Canonical {
         x.require_shape("x", rows)?;
         given.require_length("given", rows)?;
         require_rows("the binned statistic", rows, 4)?;
-        let per_row = 160 + 32 * (x.width() + given.width()) + 40 * rayon::current_num_threads();
+        let per_row = 160 + 40 * (x.width() + given.width()) + 40 * rayon::current_num_threads();
         require_memory("the binned statistic", rows as f64 * per_row as f64)?;
         let columns: Vec<_> = given.columns().iter().chain(x.columns()).chain([y]).collect();
         let (labels, numbers): (Vec<&Column>, _) = columns.iter().partition(|c| c.is_categorical());
@@ -33,11 +46,13 @@ impl Canonical {
         labels.iter().for_each(|column| sorted.refine_by(column));
         let warning = if sorted.ties.is_empty() { None } else { repeated_rows(&columns) };
         let order = sorted.order;
-        let arrange = |column: &&Column| column.select(&order);
+        let arrange = |column: &&Column| {
+            column.select(&order).map(|column| Ranked { sorted: Sorted::of(&column), column })
+        };
         let mut arranged: Vec<_> = columns.par_iter().map(arrange).collect::<Result<_>>()?;
         let y = arranged.remove(arranged.len() - 1);
-        let x = Table::new(arranged.split_off(given.width()))?;
-        Ok(Self { x, y, given: Table::new(arranged)?, order, warning })
+        let x = arranged.split_off(given.width());
+        Ok(Self { x, y, given: arranged, order, warning })
     }
 }
 

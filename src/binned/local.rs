@@ -7,9 +7,11 @@ use std::ops::Range;
 
 use rand::Rng;
 use rand::seq::SliceRandom;
+use rayon::prelude::*;
 
+use super::canonical::{Canonical, Ranked};
 use super::strata::Strata;
-use crate::rank::{NormalScores, Sorted};
+use crate::rank::NormalScores;
 use crate::sampler::{Draw, Sampler, fitted_centres};
 use crate::table::gather;
 use crate::{Column, Monitor, Result, Table};
@@ -18,24 +20,27 @@ use crate::{Column, Monitor, Result, Table};
 pub(super) const MOST_UNEQUAL_ROWS: usize = 7;
 
 /// The normal scores of y, and the part of them that `given` predicts. Only ranks are used.
-pub(super) struct Trend {
+pub(super) struct Trend<'a> {
+    /// The rows in the order of y.
+    order: &'a [u32],
     scores: Vec<f64>,
     centres: Vec<f64>,
 }
 
-impl Trend {
-    pub fn new(y: &Column, given: &Table, is_needed: bool, monitor: &Monitor) -> Result<Self> {
-        let normal = NormalScores::new(y.len());
-        let scores = normal.of(&Sorted::of(y));
-        if !is_needed || y.is_categorical() {
-            return Ok(Self { centres: vec![0.0; y.len()], scores });
+impl<'a> Trend<'a> {
+    pub fn new(data: &'a Canonical, is_needed: bool, monitor: &Monitor) -> Result<Self> {
+        let Canonical { y, given, .. } = data;
+        let (order, normal) = (&y.sorted.order, NormalScores::new(y.column.len()));
+        let scores = normal.of(&y.sorted);
+        if !is_needed || y.column.is_categorical() {
+            return Ok(Self { order, centres: vec![0.0; scores.len()], scores });
         }
-        let predictor = |column: &Column| match column.is_categorical() {
+        let predictor = |Ranked { column, sorted }: &Ranked| match column.is_categorical() {
             true => Ok(column.clone()),
-            false => Column::real(normal.of(&Sorted::of(column))),
+            false => Column::real(normal.of(sorted)),
         };
-        let given = Table::new(given.columns().iter().map(predictor).collect::<Result<Vec<_>>>()?)?;
-        Ok(Self { centres: fitted_centres(&given, &scores, monitor)?, scores })
+        let given = Table::new(given.par_iter().map(predictor).collect::<Result<Vec<_>>>()?)?;
+        Ok(Self { order, centres: fitted_centres(&given, &scores, monitor)?, scores })
     }
 
     pub fn residuals(&self) -> Vec<f64> {
@@ -45,7 +50,7 @@ impl Trend {
     /// Each bin that has rows, with the score at which it ends. That is halfway to the next
     /// observed score, so a small shift leaves a discrete y as it is.
     fn bin_ends(&self, bins: &[u32]) -> Vec<(u32, f64)> {
-        let order = Sorted::new(&self.scores).order;
+        let order = self.order;
         let end = |pair: &[u32]| {
             let (last, next) = (pair[0] as usize, pair[1] as usize);
             let halfway = (self.scores[last] + self.scores[next]) / 2.0;

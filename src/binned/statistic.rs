@@ -18,7 +18,10 @@ use crate::numeric::simd::vectorized;
 use crate::rank::{Sorted, Sorter};
 use crate::rng::mix;
 use crate::table::gather;
-use crate::{Monitor, Result, stream};
+use crate::{Monitor, Result, Warning, stream};
+
+/// A row counts only if another shares its bins of `given` and of x. Up to half are split off.
+const ROWS_PER_PAIRED: usize = 5;
 
 pub(crate) struct BinnedStatistic {
     count: usize,
@@ -30,6 +33,8 @@ pub(crate) struct BinnedStatistic {
     bins: Vec<Bin>,
     /// 1/(1 + B) for each B.
     reciprocals: Vec<f64>,
+    /// Set if most rows add nothing to the statistic.
+    pub warning: Option<Warning>,
 }
 
 /// One bin of `given`.
@@ -47,9 +52,9 @@ struct Bin {
 }
 
 impl Bin {
-    /// `None` if x is constant among the rows that give U, which is then 0.
-    fn new(members: &[u32], x: &[u32], count: usize) -> Option<Self> {
-        let quarter = members.len().checked_sub(4)? / 4;
+    /// There are at least 4 `members`.
+    fn new(members: &[u32], x: &[u32], count: usize) -> Self {
+        let quarter = (members.len() - 4) / 4;
         let counted = quarter.min(count);
         let x_of = |&row: &u32| x[row as usize];
         let mut x_counting: Vec<_> = members[counted..2 * counted].iter().map(x_of).collect();
@@ -69,7 +74,7 @@ impl Bin {
         let (size, n) = (members.len(), rows.len() as f64);
         let weight = size as f64 * size.min(count) as f64 / (n * (n - 3.0));
         let counting = members[..counted].to_vec();
-        (groups.len() > 1).then_some(Self { weight, counting, rows, groups, x_agreement })
+        Self { weight, counting, rows, groups, x_agreement }
     }
 
     /// σωU, for bins of y that are below `bound`.
@@ -190,19 +195,24 @@ impl BinnedStatistic {
     }
 
     pub(super) fn canonical(data: &Canonical, smoothness: f64, monitor: &Monitor) -> Result<Self> {
-        let Canonical { x, y, given, .. } = data;
-        let count = bin_count(y.len(), smoothness)?;
+        let (Canonical { x, y, given, .. }, rows) = (data, data.order.len());
+        let count = bin_count(rows, smoothness)?;
         let (x_cells, (given_cells, observed)) = rayon::join(
-            || cells_of(x, y.len(), count),
-            || (cells_of(given, y.len(), count), bins_of(y, count)),
+            || cells_of(x, rows, count),
+            || (cells_of(given, rows, count), bins_of(y, count)),
         );
         monitor.check()?;
         let bins = split_order(&given_cells, &x_cells, &observed.0);
-        let bins =
-            bins.par_iter().filter_map(|members| Bin::new(members, &x_cells, count)).collect();
+        let mut bins: Vec<_> =
+            bins.par_iter().map(|members| Bin::new(members, &x_cells, count)).collect();
+        let groups = bins.iter().flat_map(|bin| &bin.groups).map(|group| group.0.len());
+        let paired: usize = groups.filter(|&size| size > 1).sum();
+        let warning = (ROWS_PER_PAIRED * paired < rows).then_some(Warning::SparseBins);
+        // U is 0 where x is constant.
+        bins.retain(|bin| bin.groups.len() > 1);
         let reciprocals = (0..=count).map(|seen| 1.0 / (1 + seen) as f64).collect();
-        let is_labels = y.is_categorical();
-        Ok(Self { count, is_labels, draws_are_bins: false, observed, bins, reciprocals })
+        let is_labels = y.column.is_categorical();
+        Ok(Self { count, is_labels, draws_are_bins: false, observed, bins, reciprocals, warning })
     }
 
     /// Gives each row a new number.
@@ -320,8 +330,8 @@ mod tests {
             let [x, y, given] = [x, y, given].map(|values| Column::integer(values).unwrap());
             let data = Canonical::new(&x.into(), &y, &given.into()).unwrap();
             let [x_bins, y_bins, given_bins] =
-                [&data.x.columns()[0], &data.y, &data.given.columns()[0]].map(|column| {
-                    let Values::Integer(values) = column.values() else { unreachable!() };
+                [&data.x[0], &data.y, &data.given[0]].map(|ranked| {
+                    let Values::Integer(values) = ranked.column.values() else { unreachable!() };
                     cut(values)
                 });
             let split = split_order(&given_bins, &cells_of(&data.x, rows, count), &y_bins);

@@ -66,6 +66,37 @@ def test_level_and_power_when_both_depend_on_given(model):
     assert power(test, model, n=800, effect=1, n_runs=30, rng=0).power.item() > 0.9
 
 
+@pytest.mark.parametrize(
+    "ids",
+    [
+        np.arange(900) // 2,
+        np.arange(900) // 3 * 0.37,
+        *(np.random.default_rng(0).integers(count, size=900) for count in (300, 900, 3000)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:few rows are close:condep.DataWarning")
+def test_level_when_given_holds_ids_of_small_groups(ids):
+    def model(n, effect, rng):
+        shared = rng.normal(size=n)[np.unique(ids, return_inverse=True)[1]]
+        return shared + rng.normal(size=n), shared + rng.normal(size=n), ids
+
+    test = partial(condep.binned_test, n_resamples=39)
+    assert power(test, model, n=900, n_runs=300, rng=0).power.item() < 0.08
+
+
+def test_small_groups_keep_power_and_a_few_ties_cost_none():
+    assert binned(X, X + NOISE, given=np.arange(600) // 2).pvalue == 0.01
+    for given in (GIVEN.round(3), np.maximum(GIVEN, 0)):
+        assert binned(X, Y, given=given).pvalue == 0.01
+
+
+def test_empty_bins_are_pointed_out():
+    wide = np.random.default_rng(1).normal(size=(600, 10))
+    for x, given in [(X, (np.arange(600) // 3).astype(str)), (np.c_[X, wide], GIVEN)]:
+        with pytest.warns(condep.DataWarning, match="share their bins.*little power"):
+            binned(x, X, given=given)
+
+
 def test_finds_what_xi_misses_on_example_a1():
     crt = partial(condep.crt, scale="none", n_resamples=39)
     tests = {name: partial(crt, statistic=name) for name in ("xi", "binned")}
