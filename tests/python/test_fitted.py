@@ -88,6 +88,18 @@ def test_level(model, fits):
     assert 0.025 < np.mean(np.array(pvalues) <= 0.05) <= 0.08
 
 
+@pytest.mark.parametrize("noise", [0.5, 0.15])
+def test_level_when_y_is_rounded_and_nearly_determined(noise):
+    rng, pvalues = np.random.default_rng(4), []
+    for _ in range(30):
+        given, (u, v) = rng.normal(size=(9000, 2)), rng.normal(size=(2, 9000))
+        x, y = given[:, 0] + u / 10, np.round(3 * given[:, 0] + noise * v)
+        options = {"sampler": Fitted(given[3000:], y[3000:]), "n_resamples": 39, "rng": rng}
+        for rows in np.arange(3000).reshape(10, 300):
+            pvalues.append(condep.crt(x[rows], y[rows], given=given[rows], **options).pvalue)
+    assert 0.025 < np.mean(np.array(pvalues) <= 0.05) <= 0.08
+
+
 def test_power():
     assert run(Y + X / 2).pvalue == 0.01
 

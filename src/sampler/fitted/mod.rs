@@ -289,9 +289,9 @@ impl Law {
         donors.pools = vec![0; rows * size];
         donors.pools.par_chunks_mut(size).enumerate().try_for_each(|(row, pool)| {
             let nearest = self.parts[part_of(row, self.parts.len())].nearest(&axes, row, size);
-            for (position, donor) in pool.iter_mut().zip(nearest) {
-                *position = self.response.shifted(donor, centres[0][row] - self.centres[donor]);
-            }
+            let shift = |donor: usize| (donor, centres[0][row] - self.centres[donor]);
+            let phase = (mix(row as u64) >> 32) as f64 / (1_u64 << 32) as f64;
+            self.response.write_shifted(&nearest.map(shift).collect::<Vec<_>>(), phase, pool);
             m.advance(1)
         })?;
         Ok(axes)

@@ -1,14 +1,15 @@
 //! The reference values of y, which are all that a fitted sampler ever draws.
 
+use std::iter::repeat_n;
+use std::ops::Range;
+
 use super::predictors::Coding;
+use super::variable::share;
 use crate::error::require;
 use crate::neighbors::tree::MOST_AXES;
 use crate::numeric::special::normal_tail;
 use crate::rank::{NormalScores, Sorted};
 use crate::{Column, Result};
-
-/// A value that more than one row in this many takes is never shifted to or from.
-const ROWS_PER_ATOM: usize = 100;
 
 pub(super) struct Response {
     pub coding: Coding,
@@ -20,7 +21,8 @@ pub(super) struct Response {
     pub scores: Vec<Vec<f64>>,
     /// Whether y has an order and more than two values.
     pub has_spread: bool,
-    is_atom: Vec<bool>,
+    /// The positions that share the value at each position.
+    runs: Vec<Range<u32>>,
 }
 
 impl Response {
@@ -30,8 +32,8 @@ impl Response {
         let order = Sorted::new(&values);
         let mut positions = vec![0; rows];
         order.order.iter().zip(0..).for_each(|(&row, position)| positions[row as usize] = position);
-        let by_position = |score: &dyn Fn(&std::ops::Range<usize>) -> f64| -> Vec<f64> {
-            order.runs().flat_map(|run| std::iter::repeat_n(score(&run), run.len())).collect()
+        let by_position = |score: &dyn Fn(&Range<usize>) -> f64| -> Vec<f64> {
+            order.runs().flat_map(|run| repeat_n(score(&run), run.len())).collect()
         };
         let distinct = order.distinct();
         let has_spread = !y.is_categorical() && distinct > 2;
@@ -51,12 +53,12 @@ impl Response {
             classes.truncate((distinct - 1).max(1));
             classes.iter().map(|class| by_position(&|run| f64::from(run == class))).collect()
         };
-        let sizes = by_position(&|run| (run.len() - 1) as f64);
-        let is_atom = |ties: f64| !has_spread || ties > (rows / ROWS_PER_ATOM) as f64;
         Ok(Self {
             coding,
             sorted: order.order.iter().map(|&row| values[row as usize]).collect(),
-            is_atom: sizes.into_iter().map(is_atom).collect(),
+            runs: (order.runs())
+                .flat_map(|run| repeat_n(run.start as u32..run.end as u32, run.len()))
+                .collect(),
             positions,
             scores,
             has_spread,
@@ -77,14 +79,63 @@ impl Response {
         self.sorted.partition_point(|&other| other < value).min(self.rows() - 1)
     }
 
-    /// The position of a reference row's y once `shift` is added to its normal score.
-    pub fn shifted(&self, row: usize, shift: f64) -> u32 {
-        let own = self.positions[row] as usize;
-        if self.is_atom[own] {
-            return own as u32;
+    /// Fills `pool` with the positions of the donors' y, once each normal score is shifted.
+    /// `phase`, from 0 to 1, settles how shifts are rounded among tied values.
+    pub fn write_shifted(&self, donors: &[(usize, f64)], phase: f64, pool: &mut [u32]) {
+        let own = || donors.iter().map(|donor| self.positions[donor.0]);
+        if !self.has_spread {
+            return pool.iter_mut().zip(own()).for_each(|(slot, position)| *slot = position);
         }
-        let share = normal_tail(-(self.scores[0][own] + shift));
-        let moved = ((share * self.rows() as f64) as usize).min(self.rows() - 1);
-        (if self.is_atom[moved] { own } else { moved }) as u32
+        let shifted = |(own, donor): (u32, &(usize, f64))| self.scores[0][own as usize] + donor.1;
+        let scores: Vec<_> = own().zip(donors).map(shifted).collect();
+        pool.iter_mut().zip(&scores).for_each(|(slot, &score)| *slot = self.position_at(score));
+        if own().chain(pool.iter().copied()).any(|at| self.runs[at as usize].len() > 1) {
+            self.round(&scores, phase, pool);
+        }
+    }
+
+    fn position_at(&self, score: f64) -> u32 {
+        ((normal_tail(-score) * self.rows() as f64) as usize).min(self.rows() - 1) as u32
+    }
+
+    /// The positions of the values on either side of a score, and its share of the way between.
+    fn bracket(&self, score: f64) -> ([usize; 2], f64) {
+        let (at, scores) = (self.position_at(score) as usize, &self.scores[0]);
+        let Range { start, end } = self.runs[at];
+        let ends = match score < scores[at] {
+            true => [(start as usize).saturating_sub(1), at],
+            false => [at, (end as usize).min(self.rows() - 1)],
+        };
+        (ends, share(score, scores[ends[0]], scores[ends[1]]))
+    }
+
+    /// Rounds scores to values of y, keeping their mean and their variance.
+    ///
+    /// Rounding to the nearest would lose small shifts, and so the trend. Rounding up or down in
+    /// proportion keeps the mean but adds noise, so the scores are first drawn in by that much.
+    fn round(&self, scores: &[f64], phase: f64, pool: &mut [u32]) {
+        const HALVINGS: usize = 7;
+        let mean = scores.iter().sum::<f64>() / scores.len() as f64;
+        let brackets = |factor: f64| {
+            scores.iter().map(move |score| self.bracket(mean + factor * (score - mean)))
+        };
+        let square = |(ends, along): ([usize; 2], f64)| {
+            let [low, high] = ends.map(|at| (self.scores[0][at] - mean).powi(2));
+            low + along * (high - low)
+        };
+        let wanted: f64 = scores.iter().map(|score| (score - mean).powi(2)).sum();
+        let (mut factor, mut step) = (1.0, 0.5);
+        for _ in 0..HALVINGS {
+            let is_wide = brackets(factor - step).map(square).sum::<f64>() > wanted;
+            factor -= if is_wide { step } else { 0.0 };
+            step /= 2.0;
+        }
+        // Carrying each remainder to the next donor keeps the pool's mean closer than chance would.
+        let mut carried = phase;
+        for (slot, (ends, along)) in pool.iter_mut().zip(brackets(factor)) {
+            carried += along;
+            *slot = ends[usize::from(carried >= 1.0)] as u32;
+            carried = carried.fract();
+        }
     }
 }
