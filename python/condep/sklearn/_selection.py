@@ -6,11 +6,12 @@ import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from condep._coefficient import chatterjee
 from condep._foci import foci
 from condep._types import Floats, Mask, Scale, TableLike
+from condep.sklearn._validation import validate_fit
 
 
 class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -54,12 +55,7 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: TableLike, y: TableLike) -> Self:
         """Select. y holds numbers, or labels as strings or a pandas categorical."""
-        # scikit-learn's conversion would refuse labels, or turn categories into numbers.
-        if _holds_labels(X) and len(X.shape) == 2:
-            validate_data(self, X, y, skip_check_array=True)
-        else:
-            X, checked = validate_data(self, X, y, ensure_min_samples=4)
-            y = y if _holds_labels(y) else checked
+        X, y = validate_fit(self, X, y, fewest_rows=4)
         result = foci(
             X,
             y,
@@ -82,13 +78,6 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _holds_labels(data: TableLike) -> bool:
-    """Whether it may: any frame or series can, and an array does if it has text."""
-    if isinstance(data, np.ndarray):
-        return data.dtype.kind in "OUT" and any(isinstance(item, str) for item in data[:1].flat)
-    return type(data).__module__.startswith(("pandas", "polars"))
 
 
 def xi_score(X: TableLike, y: TableLike) -> tuple[Floats, Floats]:

@@ -4,14 +4,15 @@ from typing import Any, Literal, Self
 
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from condep._covariance import sir
 from condep._types import Floats, TableLike
+from condep.sklearn._validation import validate_fit, validate_later
 
 
 class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Supervised dimension reduction by `condep.sir`.
+    """Supervised dimension reduction by `condep.sir`. Data frames may have categorical columns.
 
     Args:
         n_directions: How many directions to keep. `"auto"` keeps those that a sequential test
@@ -19,11 +20,13 @@ class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         n_jobs: The number of threads. As elsewhere in scikit-learn, None is one and -1 is all.
 
     Attributes:
-        components_: One direction in each row, shaped (n_directions_, n_features_in_).
+        components_: One direction in each row, with an entry for each feature. A feature of
+            unordered labels has one for each label.
         n_directions_: The number of directions kept.
         eigenvalues_: The share of each variate's variance that y explains, decreasing.
         pvalues_: Entry k tests that there are only k directions.
-        mean_: The training mean of each feature.
+        mean_: The training mean of each of those entries.
+        component_names_: Their names.
         n_features_in_: The number of features seen in `fit`.
         feature_names_in_: Their names, if X had names that are all strings.
 
@@ -43,15 +46,14 @@ class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def fit(self, X: TableLike, y: TableLike) -> Self:
         """Find the directions. y holds numbers, or labels as strings or a pandas categorical."""
-        X, checked = validate_data(self, X, y, ensure_min_samples=2)
-        # Validation would turn categories with numeric labels into numbers.
-        y = y if hasattr(getattr(y, "dtype", None), "categories") else checked
+        X, y = validate_fit(self, X, y, fewest_rows=2)
         workers = effective_n_jobs(self.n_jobs)
         result = sir(X, y, n_directions=self.n_directions, workers=workers, progress=False)
         if result.n_directions == 0:
             result = sir(X, y, n_directions=1, workers=workers, progress=False)
         self._result = result.without_data()
         self.components_, self.mean_ = result.directions.T, result.mean
+        self.component_names_ = result.names
         self.eigenvalues_, self.pvalues_ = result.eigenvalues, result.pvalues
         self.n_directions_ = self._n_features_out = result.n_directions
         return self
@@ -59,7 +61,7 @@ class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     def transform(self, X: TableLike) -> Floats:
         """The variates (X − mean_) @ components_.T."""
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False)
+        X = validate_later(self, X)
         return self._result.transform(X, workers=effective_n_jobs(self.n_jobs))
 
     def __sklearn_tags__(self) -> Any:
