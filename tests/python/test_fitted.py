@@ -179,6 +179,14 @@ def test_units_of_y_do_not_matter():
     assert (draws(whole + 2**60, GIVEN) == draws(whole, GIVEN) + 2**60).all()
 
 
+def test_times_are_converted_to_the_unit_of_the_reference():
+    given, y = ((1.7e9 + 1e5 * v).astype(np.int64).astype("M8[s]") for v in (GIVEN, Y))
+    sampler = Fitted(given[N:].astype("M8[us]"), y[N:].astype("M8[us]"))
+    expected = run(y.astype("M8[us]"), given.astype("M8[us]"))
+    for unit in ("M8[s]", "M8[ns]"):
+        assert run(y.astype(unit), given.astype(unit), sampler=sampler) == expected
+
+
 def test_labels_are_matched_by_name_and_columns_by_label():
     site = np.array(["a", "b", "c"])[np.digitize(GIVEN, [-0.5, 0.5])]
     y = np.where(site == "a", np.where(NOISE > 0, "x", "y"), "z")

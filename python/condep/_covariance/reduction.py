@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Literal, Self
 import numpy as np
 
 from condep import _core
-from condep._covariance.indicators import Levels, encode, expand
+from condep._covariance.indicators import encode, expand
 from condep._input import read
 from condep._input.block import Block
+from condep._input.schema import Schema
 from condep._options import choice, count
 from condep._plot import frame
 from condep._plot.covariance import plot_eigenvalues, plot_response
@@ -42,9 +43,7 @@ class SirResult(Result):
     pvalues: Floats
     names: tuple[Hashable, ...] = field(repr=False)
     _centres: list[tuple[int, float]] = field(repr=False)
-    _width: int = field(repr=False)
-    _labels: list[Hashable] | None = field(repr=False)
-    _levels: dict[int, Levels] = field(repr=False)
+    _schema: Schema = field(repr=False)
     # The variates of some training rows, their values of y, and its name.
     _preview: tuple[Floats, Block, Hashable] | None = field(repr=False, compare=False)
 
@@ -58,16 +57,12 @@ class SirResult(Result):
     ) -> Floats:
         """The variates (x − mean) @ directions, shaped (rows, n_directions).
 
-        `x` must have the columns of the training data, in the same order and units.
+        `x` must have the columns of the training data. Those of data frames are matched by name,
+        and times are converted to the unit that the fit had.
         """
         run = runtime("transform", workers, False)
         (xs,) = read(run, nan_policy, x=x)
-        if xs.width != self._width:
-            raise ValueError(f"x has {xs.width} columns, but the fit had {self._width}")
-        for new, old in zip(xs.labels or (), self._labels or (), strict=False):
-            if new != old:
-                raise ValueError(f"x has the column {new!r} where the fit had {old!r}")
-        encode(xs, self._levels, run[0])
+        encode(xs, self._schema, run[0])
         return _core.project(xs.table, self._centres, self.directions, run)
 
     def without_data(self) -> Self:
@@ -154,13 +149,11 @@ def sir(
     run = runtime("sir", workers, progress)
     xs, ys = read(run, nan_policy, x=x, y=y)
     ys.require_one_column()
-    width, labels = xs.width, None if xs.labels is None else list(xs.labels)
-    levels = expand(xs, run[0])
+    schema = expand(xs, run[0])
     directions, eigenvalues, pvalues, centres, (rows, variates), messages = _core.sir(
         xs.table, ys.table, wanted, run
     )
     warn(messages)
-    response = ys.blocks[0]
     return SirResult(
         n=xs.rows,
         n_directions=directions.shape[1],
@@ -169,8 +162,6 @@ def sir(
         pvalues=pvalues,
         names=xs.names,
         _centres=centres,
-        _width=width,
-        _labels=labels,
-        _levels=levels,
-        _preview=(variates, Block(response.values[rows], None, response.levels), ys.names[0]),
+        _schema=schema,
+        _preview=(variates, ys.blocks[0].take(rows), ys.names[0]),
     )

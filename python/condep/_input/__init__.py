@@ -129,6 +129,14 @@ class Data:
             setattr(self, name, value)
         self.load(None)
 
+    def columns(self) -> list[Block]:
+        """A 1-D view of each column."""
+        return [
+            block if block.values.ndim == 1 else block.take((slice(None), at))
+            for block in self.blocks
+            for at in range(block.width)
+        ]
+
     def numbers(self) -> Floats:
         """The columns as a matrix of floats, for an argument that cannot hold labels."""
         if any(block.levels is not None for block in self.blocks):
@@ -137,7 +145,7 @@ class Data:
 
     def keep(self, kept: Mask) -> None:
         self.kept, self.rows = kept, int(kept.sum())
-        self.blocks = [Block(block.values[kept], None, block.levels) for block in self.blocks]
+        self.blocks = [block.take(kept) for block in self.blocks]
 
 
 def read(runtime: Runtime, nan_policy: NanPolicy, **arguments: TableLike) -> list[Data]:

@@ -58,13 +58,13 @@ def block_of(array: NDArray[Any], where: str) -> Block:
         return Block(array if array.flags.aligned else array.copy())
     if dtype.kind == "u" and dtype.itemsize == 8 and array.max(initial=0) >= 2**63:
         # A shift into the signed range, which keeps order and differences.
-        return Block((array ^ np.uint64(2**63)).astype(np.int64))
+        return Block((array ^ np.uint64(2**63)).astype(np.int64), origin=2**63)
     if dtype.kind in "iu" and dtype.itemsize > 2:
         return Block(array.astype(np.int64))
     if dtype.kind in "biuf":
         return Block(array.astype(np.float32 if dtype.itemsize <= 2 else np.float64))
     if dtype.kind in "mM":
-        return Block(array.astype(np.int64), np.isnat(array))
+        return Block(array.astype(np.int64), np.isnat(array), unit=dtype.name)
     if dtype.kind in "USTO":
         return _objects(array.tolist(), where)
     raise TypeError(f"{where} has dtype {dtype}; pass real numbers, times or labels")
@@ -86,8 +86,10 @@ def _objects(items: list[Any], where: str) -> Block:
     codes = np.array([code_of.get(item, -1) for item in items], dtype=np.int64)
     if kinds <= {"labels"}:
         return categories(codes, distinct)
-    values = _numbers(distinct) if kinds == {"numbers"} else _times(distinct)
-    return block_of(values[codes], where).also_missing(codes < 0)
+    values, origin = _numbers(distinct) if kinds == {"numbers"} else (_times(distinct), 0)
+    block = block_of(values[codes], where).also_missing(codes < 0)
+    block.origin += origin
+    return block
 
 
 def _is_missing(item: Any) -> bool:
@@ -106,15 +108,16 @@ def _kind_of(kind: type, where: str) -> str:
     return "numbers" if issubclass(kind, numbers.Number | np.bool_) else "labels"
 
 
-def _numbers(items: list[Any]) -> NDArray[Any]:
+def _numbers(items: list[Any]) -> tuple[NDArray[Any], int]:
+    """The numbers, and what had to be subtracted from them."""
     if not all(isinstance(item, int | np.integer | np.bool_) for item in items):
-        return np.array(items, dtype=np.float64)
+        return np.array(items, dtype=np.float64), 0
     whole = [int(item) for item in items]
     least, most = min(whole), max(whole)
     if least >= -(2**63) and most < 2**63:
-        return np.array(whole, dtype=np.int64)
+        return np.array(whole, dtype=np.int64), 0
     dtype = np.uint64 if most - least < 2**64 else np.float64
-    return np.array([item - least for item in whole], dtype=dtype)
+    return np.array([item - least for item in whole], dtype=dtype), least
 
 
 def _times(items: list[Any]) -> NDArray[Any]:

@@ -16,19 +16,23 @@ class Block:
         values: float64, float32 or int64 numbers, or uint32 codes of unordered levels.
         missing: Which entries are missing, apart from those that are NaN.
         levels: The label of each code, for ordered and unordered categories.
+        unit: What times are counted in: the name of a NumPy dtype, or of a pandas period.
+        origin: What was subtracted from integers that int64 cannot hold.
     """
 
-    __slots__ = ("levels", "missing", "values")
+    __slots__ = ("levels", "missing", "origin", "unit", "values")
 
     def __init__(
         self,
         values: NDArray[Any],
         missing: Mask | None = None,
         levels: Sequence[Any] | NDArray[Any] | None = None,
+        unit: str | None = None,
+        origin: int = 0,
     ) -> None:
         self.values = values
         self.missing = missing if missing is not None and missing.any() else None
-        self.levels = levels
+        self.levels, self.unit, self.origin = levels, unit, origin
 
     @property
     def width(self) -> int:
@@ -47,7 +51,12 @@ class Block:
 
     def also_missing(self, mask: Mask) -> "Block":
         missing = mask if self.missing is None else mask | self.missing
-        return Block(self.values, missing, self.levels)
+        return Block(self.values, missing, self.levels, self.unit, self.origin)
+
+    def take(self, index: Any) -> "Block":
+        """Some rows or columns, which keep their meaning."""
+        missing = None if self.missing is None else self.missing[index]
+        return Block(self.values[index], missing, self.levels, self.unit, self.origin)
 
 
 def categories(codes: NDArray[Any], levels: Any, *, ordered: bool = False) -> Block:

@@ -28,8 +28,10 @@ def pandas_block(column: Any, where: str) -> Block:
     array = getattr(column, "array", column)
     if isinstance(dtype, pandas.CategoricalDtype):
         return categories(array.codes, dtype.categories, ordered=bool(dtype.ordered))
-    if isinstance(dtype, pandas.DatetimeTZDtype | pandas.PeriodDtype):
-        return Block(array.asi8, array.isna())
+    if isinstance(dtype, pandas.DatetimeTZDtype):
+        return Block(array.asi8, array.isna(), unit=f"datetime64[{dtype.unit}]")
+    if isinstance(dtype, pandas.PeriodDtype):
+        return Block(array.asi8, array.isna(), unit=dtype.name)
     if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):
         values = array.to_numpy(dtype=dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0))
         return block_of(values, where).also_missing(np.asarray(array.isna()))
@@ -57,7 +59,12 @@ def polars_block(column: Any, where: str) -> Block:
         codes = column.to_physical().cast(polars.Int64).fill_null(-1).to_numpy()
         return categories(codes, column.dtype.categories.to_list(), ordered=ordered)
     fits_numpy = dtype.is_integer() and "128" not in str(dtype)
-    if fits_numpy or dtype.is_temporal() or dtype == polars.Boolean:
+    if dtype in (polars.Date, polars.Datetime, polars.Duration, polars.Time):
+        kind = "datetime64" if dtype in (polars.Date, polars.Datetime) else "timedelta64"
+        step = "D" if dtype == polars.Date else getattr(dtype, "time_unit", "ns")
+        values = column.to_physical().fill_null(0).to_numpy().astype(np.int64, copy=False)
+        return Block(values, column.is_null().to_numpy(), unit=f"{kind}[{step}]")
+    if fits_numpy or dtype == polars.Boolean:
         values = column.to_physical().fill_null(strategy="zero").to_numpy()
         return block_of(values, where).also_missing(column.is_null().to_numpy())
     return block_of(np.fromiter(column.to_list(), dtype=object, count=len(column)), where)

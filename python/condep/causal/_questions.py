@@ -1,10 +1,8 @@
 """Many tests on the columns of one table."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from condep import _core
 from condep._ci_test import CiTestResult, result_of
@@ -36,12 +34,9 @@ class Questions:
         self._positions = {label: position for position, label in enumerate(labels)}
         if len(self._positions) < table.width:
             raise ValueError("data has repeated column labels; give each column its own")
-        self._columns: list[NDArray[Any]] = [
-            column.copy()
-            for block in table.blocks
-            for column in block.values.reshape(table.rows, block.width).T
-        ]
-        gaps = [column for block in table.blocks for column in block.gaps().T]
+        columns = table.columns()
+        self._columns = [column.values.copy() for column in columns]
+        gaps = (column.gaps().ravel() for column in columns)
         self._gaps = {position: gap for position, gap in enumerate(gaps) if gap.any()}
         for position in self._locate(categorical):
             codes = np.unique(self._columns[position], return_inverse=True)[1]

@@ -1,6 +1,5 @@
 """A sampler that is learnt from a separate sample."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,8 +8,9 @@ from numpy.typing import NDArray
 
 from condep import _core
 from condep._input import Data, read
+from condep._input.schema import Schema
 from condep._options import optional_import
-from condep._runtime import DataWarning, runtime
+from condep._runtime import runtime, warn
 from condep._types import Floats, NanPolicy, Runtime, TableLike
 from condep.samplers._base import Sampler
 
@@ -75,7 +75,7 @@ class Fitted(Sampler):
     def _cross_fit(self, regressor: Any) -> None:
         if isinstance(regressor, type) or not hasattr(regressor, "fit"):
             raise TypeError(f"regressor must be a scikit-learn estimator, not {regressor!r}")
-        if self._y.is_unordered[0] and not hasattr(regressor, "predict_proba"):
+        if self._y.schema.coding(0).is_unordered and not hasattr(regressor, "predict_proba"):
             raise TypeError("y holds labels, so regressor must be a classifier with predict_proba")
         if not self._given.columns:
             raise ValueError("a regressor needs at least 1 column in given")
@@ -112,11 +112,11 @@ class Fitted(Sampler):
 
     def _bind(self, data: Mapping[str, Data], run: Runtime) -> _core.Sampler:
         self._law = law = self._law or self._learn(run)
-        columns = self._given.match(data["given"])
+        columns = self._given.schema.match(data["given"])
         given = self._given.table(columns, self._predict(columns), run)
-        sampler, doubts = law.sampler(run, given, self._y.table(self._y.match(data["y"]), [], run))
-        for doubt in doubts:
-            warnings.warn(doubt, DataWarning, stacklevel=6)
+        y = self._y.table(self._y.schema.match(data["y"]), [], run)
+        sampler, doubts = law.sampler(run, given, y)
+        warn(doubts)
         return sampler
 
     def _decode(self, draws: Floats) -> NDArray[Any]:
@@ -127,7 +127,7 @@ class Fitted(Sampler):
         if max(-int(drawn[0]), int(drawn[-1])) > 2**53:
             # Rust measures these from their minimum.
             drawn = (drawn - drawn[0]).astype(np.uint64)
-        elif self._values.dtype.kind in "iu" and self._y.codes[0] is None:
+        elif self._values.dtype.kind in "iu" and not self._y.schema.codings:
             return draws.astype(self._values.dtype)
         values: NDArray[Any] = self._values[rows[np.searchsorted(drawn[:-1], draws)]]
         return values
@@ -146,80 +146,26 @@ def _folds(rows: int) -> NDArray[np.intp]:
     return np.random.default_rng(0).permutation(rows) % _FOLDS
 
 
-def _columns(data: Data) -> list[tuple[Column, Any]]:
-    """Each column's values, with its labels if it has any."""
-    return [
-        (column, block.levels)
-        for block in data.blocks
-        for column in block.values.reshape(data.rows, block.width).T
-    ]
-
-
 class _Reference:
     """A copy of one argument of the reference sample, and the means to code a later one alike."""
 
     def __init__(self, data: Data) -> None:
-        self.labels = None if data.labels is None else list(data.labels)
-        self.columns: list[Column] = []
-        self.codes: list[dict[Any, int] | None] = []
-        for column, levels in _columns(data):
-            codes = None if levels is None else {level: at for at, level in enumerate(levels)}
-            if column.dtype == np.uint32:
-                # Rust numbers unordered levels by first appearance.
-                seen = column[np.sort(np.unique(column, return_index=True)[1])]
-                codes = {levels[old]: new for new, old in enumerate(seen.tolist())}
-                column = _recode(column, levels, codes).astype(np.uint32)
-            self.columns.append(column.copy())
-            self.codes.append(codes)
-        self.is_unordered = [column.dtype == np.uint32 for column in self.columns]
-
-    def match(self, data: Data) -> list[Column]:
-        """The columns of `data`, in the reference's order and with its codes for labels."""
-        columns, order = _columns(data), list(range(data.width))
-        if data.width != len(self.columns):
-            raise ValueError(
-                f"{data.argument} has {data.width} columns but the reference sample has "
-                f"{len(self.columns)}; pass the same ones"
-            )
-        if data.width > 1 and self.labels and data.labels and list(data.labels) != self.labels:
-            if set(data.labels) != set(self.labels) or len(set(self.labels)) < data.width:
-                raise ValueError(
-                    f"{data.argument} has the columns {list(data.labels)} but the reference "
-                    f"sample has {self.labels}; pass the same ones"
-                )
-            order = [list(data.labels).index(label) for label in self.labels]
-        matched = []
-        for position, codes in zip(order, self.codes, strict=True):
-            (column, levels), name = columns[position], data.describe(position)
-            if (levels is None) != (codes is None):
-                raise TypeError(f"{name} holds labels in only one of the two samples; convert it")
-            if codes is not None:
-                known = _recode(column, levels, codes)
-                if (known < 0).any():
-                    raise ValueError(
-                        f"{name} has the label {levels[column[known.argmin()]]!r}, which the "
-                        "reference sample lacks; merge the rare labels in both samples"
-                    )
-                column = known
-            matched.append(column)
-        return matched
+        # Rust numbers unordered levels by first appearance.
+        self.schema = Schema.of(data, "the reference sample", by_appearance=True)
+        self.columns = [
+            column.astype(np.uint32 if self.schema.coding(position).is_unordered else column.dtype)
+            for position, column in enumerate(self.schema.match(data))
+        ]
 
     def table(self, columns: list[Column], predictions: list[Floats], run: Runtime) -> _core.Table:
-        names = [*map(str, self.labels or ()), *["prediction"] * len(predictions)]
-        return _core.Table([*columns, *predictions], names if self.labels else None, run[0])
+        labels = self.schema.labels
+        names = [*map(str, labels), *["prediction"] * len(predictions)] if labels else None
+        return _core.Table([*columns, *predictions], names, run[0])
 
     def matrix(self, columns: list[Column]) -> Floats:
         """The columns as scikit-learn takes them."""
-        parts = [
-            column[:, None] == np.arange(len(codes)) if is_unordered and codes else column
-            for column, codes, is_unordered in zip(
-                columns, self.codes, self.is_unordered, strict=True
-            )
-        ]
+        parts = list(columns)
+        for position, coding in self.schema.codings.items():
+            if coding.levels and coding.is_unordered:
+                parts[position] = columns[position][:, None] == np.arange(len(coding.levels))
         return np.column_stack(parts).astype(np.float64)
-
-
-def _recode(column: Column, levels: Any, codes: dict[Any, int]) -> Column:
-    """-1 stands for a label that `codes` lacks."""
-    recoded: Column = np.array([codes.get(level, -1) for level in levels], dtype=np.int64)[column]
-    return recoded
