@@ -26,6 +26,8 @@ class Method:
     ranks_y: bool = True
     takes_x_labels: bool = True
     takes_y_labels: bool = True
+    # What errors call x.
+    x_name: str = "x"
 
     def __call__(self, x, y, given=None, **options):
         if self.is_conditional:
@@ -53,6 +55,22 @@ def permutation_crt(statistic):
 
 def binned_test(x, y, **options):
     return condep.binned_test(x, y, n_resamples=199, rng=0, **options)
+
+
+def fitted_crt(x, y, given, **options):
+    """All rows are the reference sample, so that both samples are held alike."""
+    sampler = samplers.Fitted(given, y, **options)
+    rows = slice(len(y) // 11)
+    given = None if given is None else given[rows]
+    options |= {"sampler": sampler, "n_resamples": 199, "rng": 0}
+    return condep.crt(x[rows], y[rows], given=given, **options)
+
+
+def quadratic_functional(x, y, **options):
+    def eta(xi, xj, y):
+        return np.cos((xi - xj + y) / 100)
+
+    return condep.quadratic_functional(x, x, y, eta, bounds=(-200, 200), **options)
 
 
 def exceeds_its_error(result):
@@ -106,3 +124,9 @@ METHODS = [
         takes_y_labels=False,
     ),
 ]
+
+# These two keep only part of the contract, so each test that applies names them.
+FITTED = Method("Fitted", fitted_crt, TEST, rejects, is_conditional=True, is_random=True)
+QUADRATIC = Method(
+    "quadratic_functional", quadratic_functional, ("estimate", "standard_error"), None, x_name="xi"
+)

@@ -12,15 +12,15 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from contract import METHODS
+from contract import FITTED, METHODS, QUADRATIC
 
 import condep
 
 N = 600
 
 
-def over(keep=lambda method: True):
-    methods = [method for method in METHODS if keep(method)]
+def over(keep=lambda method: True, also=()):
+    methods = [*filter(keep, METHODS), *also]
     return pytest.mark.parametrize("method", methods, ids=lambda method: method.name)
 
 
@@ -93,21 +93,21 @@ LARGE = {
 }
 
 
-@over()
+@over(also=[FITTED])
 def test_finds_dependence_and_not_noise(method):
     x, y, given = normal(1)
     assert method.finds(method(x, x + 0.3 * y, given))
     assert not method.finds(method(x, y, given))
 
 
-@over()
+@over(also=[FITTED, QUADRATIC])
 @pytest.mark.parametrize("holder", HOLDERS)
 def test_the_container_and_dtype_do_not_matter(method, holder):
     data = dependent()
     same(method.answer(*map(HOLDERS[holder], data)), method.answer(*data))
 
 
-@over()
+@over(also=[FITTED, QUADRATIC])
 def test_booleans_are_zero_and_one(method):
     x, y, given = dependent()
     data = x > 30, y > 50, given > 30
@@ -116,7 +116,7 @@ def test_booleans_are_zero_and_one(method):
         same(method.answer(*map(hold, data)), expected)
 
 
-@over(lambda method: "binned" not in method.name)
+@over(lambda method: "binned" not in method.name, also=[FITTED])
 def test_memory_order_does_not_scramble_columns(method):
     x, y, given = normal(2, 3).T, normal(3)[0], normal(4, 2).T
     y = y + x[:, 1]
@@ -125,7 +125,7 @@ def test_memory_order_does_not_scramble_columns(method):
         same(method.answer(hold(x), y, hold(given)), expected)
 
 
-@over()
+@over(also=[FITTED])
 @pytest.mark.parametrize("unit", LARGE)
 def test_units_and_offsets_do_not_matter(method, unit):
     x, y, given = dependent()
@@ -138,7 +138,7 @@ def test_units_and_offsets_do_not_matter(method, unit):
     )
 
 
-@over(lambda method: not method.name.startswith("covariance"))
+@over(lambda method: not method.name.startswith("covariance"), also=[FITTED])
 @pytest.mark.parametrize("factor", [1000, 1e200, 1e-200])
 def test_extreme_factors_neither_overflow_nor_vanish(method, factor):
     x, noise, given = normal(5)
@@ -178,7 +178,7 @@ def test_infinity_is_fine_only_where_ranks_are_used(method):
                 method(*data)
 
 
-@over()
+@over(also=[FITTED])
 def test_labels_are_categories_whatever_their_names(method):
     rng = np.random.default_rng(8)
     x, given = rng.integers(4, size=(2, N))
@@ -199,7 +199,7 @@ def test_labels_are_categories_whatever_their_names(method):
         same(answer(label), expected)
 
 
-@over()
+@over(also=[FITTED, QUADRATIC])
 def test_ordered_categories_keep_their_order(method):
     x, y, given = (column.astype(int) // 25 for column in dependent())
     levels = np.array(["low", "medium", "high", "extreme"])
@@ -222,12 +222,12 @@ GAPS = {
 }
 
 
-@over()
+@over(also=[QUADRATIC])
 @pytest.mark.parametrize("kind", GAPS)
 def test_missing_values_are_named_or_omitted(method, kind):
     data, gaps = dependent(), np.arange(N) % 50 == 3
     expected = method.answer(*(column[~gaps] for column in data))
-    for at, argument in enumerate(["x", "y", "given"][: 2 + method.is_conditional]):
+    for at, argument in enumerate([method.x_name, "y", "given"][: 2 + method.is_conditional]):
         holed = [*data[:at], GAPS[kind](data[at], gaps), *data[at + 1 :]]
         with pytest.raises(ValueError, match=f"{argument} column 'dose' has missing.*omit"):
             method(*holed)
@@ -235,7 +235,7 @@ def test_missing_values_are_named_or_omitted(method, kind):
         same(method.answer(*holed, nan_policy="omit"), expected)
 
 
-@over()
+@over(also=[FITTED, QUADRATIC])
 def test_misaligned_indexes_are_refused(method):
     x, y, given = map(pd.Series, dependent())
     with pytest.raises(ValueError, match="align"):
@@ -265,7 +265,7 @@ def test_unusable_input_gets_a_clear_error(method, x, message):
         method(x, *dependent()[1:])
 
 
-@over()
+@over(also=[FITTED, QUADRATIC])
 @pytest.mark.parametrize("rows", [0, 1])
 def test_too_few_rows_states_the_minimum(method, rows):
     with pytest.raises(ValueError, match=r"at least \d+ rows"):
@@ -281,19 +281,19 @@ def test_sorted_rows_with_ties_show_no_dependence(method):
     assert not method.finds(method(ascending, levels == 0, given))
 
 
-@over(lambda method: not method.is_random)
+@over(lambda method: not method.is_random, also=[QUADRATIC])
 def test_the_order_of_rows_does_not_matter(method):
     data, order = dependent(), np.random.default_rng(11).permutation(N)
     same(method.answer(*(column[order] for column in data)), method.answer(*data))
 
 
-@over()
+@over(also=[FITTED, QUADRATIC])
 def test_threads_change_no_bit(method):
     x, noise, given = np.random.default_rng(12).normal(size=(3, 30_000))
     assert method(x, x + noise, given, workers=1) == method(x, x + noise, given, workers=3)
 
 
-@over()
+@over(also=[QUADRATIC])
 def test_repeated_rows_are_pointed_out(method):
     with pytest.warns(
         condep.DataWarning, match=f"{N} rows repeat.*row {N} repeats row 0"
@@ -316,7 +316,7 @@ def test_constant_y(method):
         assert result.pvalue == 1 if "pvalue" in method.fields else not method.finds(result)
 
 
-@over(lambda method: method.name != "sir")
+@over(lambda method: method.name != "sir", also=[FITTED])
 def test_constant_x_shows_no_dependence(method):
     _, y, given = normal(15)
     assert not method.finds(method(np.ones(N), y, given))
@@ -339,14 +339,14 @@ def test_a_constant_column_has_no_effect(method):
         same(np.ravel(getattr(beside, field))[0], np.ravel(getattr(alone, field))[0])
 
 
-@over(lambda method: method.is_conditional)
+@over(lambda method: method.is_conditional, also=[FITTED])
 def test_no_given_and_an_empty_one_are_the_same(method):
     x, y, _ = dependent()
     for empty in (np.empty((N, 0)), pd.DataFrame(), []):
         assert method(x, y, empty) == method(x, y, None)
 
 
-@over()
+@over(also=[QUADRATIC])
 def test_results_are_immutable_picklable_and_brief(method):
     result = method(*dependent())
     copy = pickle.loads(pickle.dumps(result))
@@ -359,7 +359,7 @@ def test_results_are_immutable_picklable_and_brief(method):
     assert not any(array.flags.writeable for array in arrays)
 
 
-@over()
+@over(also=[QUADRATIC])
 def test_names_stay_plain_text(method):
     x, y, given = dependent()
     result = method(pd.DataFrame({"$\\oops{$ <b> \"'": x}), pd.Series(y, name="$_^$"), given)

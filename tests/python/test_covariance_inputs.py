@@ -1,11 +1,9 @@
-"""Awkward input to the functions that rest on Cov(E[x|y]), and what their results share."""
+"""Awkward input to the functions that rest on Cov(E[x|y]), beyond the shared contract."""
 
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
@@ -61,12 +59,6 @@ def test_a_huge_tie_beside_a_few_values_is_fitted_stably(call):
     assert figures(call(measured, ranked))[0] == pytest.approx(1, abs=1e-6)
 
 
-@every
-def test_repeated_rows_are_named(call, data):
-    with pytest.warns(condep.DataWarning, match="row 501 repeats row 0"):
-        call(*(np.concatenate([values, values]) for values in data))
-
-
 @pytest.mark.parametrize("call", [call_sir, call_sobol])
 @pytest.mark.parametrize(("scale", "shift"), [(1e3, 0), (1e200, 0), (1e-200, 0), (1, 1.7e9)])
 def test_units_change_no_share(call, data, scale, shift):
@@ -97,36 +89,6 @@ def test_a_row_that_carries_a_variance_is_named(call, data):
     measured[7, 1] = 1e9
     with pytest.warns(condep.DataWarning, match="row 7 carries most of the variance of . column 1"):
         assert figures(call(measured, ranked))[0] == pytest.approx(0.5, abs=0.1)
-
-
-@every
-def test_large_integers_times_and_infinities_keep_their_order(call, data):
-    measured, ranked = data
-    measured, ranks = (measured * 100).astype(np.int64), ranked.argsort().argsort()
-    expected = figures(call(measured.astype(float), ranked))
-    infinite = np.where(ranks == 0, -np.inf, np.where(ranks == 500, np.inf, ranked))
-    for form in ranks + 2**62, ranks.astype("datetime64[ns]"), ranks.astype("m8[s]"), infinite:
-        assert_allclose(figures(call(measured + 2**62, form)), expected, rtol=1e-9)
-
-
-@every
-@pytest.mark.parametrize(
-    "form",
-    [
-        lambda a: a.astype(np.float32),
-        lambda a: a.astype(np.uint8),
-        lambda a: a.astype(">f8"),
-        lambda a: np.repeat(a, 2, axis=0)[::2],
-        lambda a: pd.DataFrame(a).astype("Int32"),
-        np.asfortranarray,
-        np.ndarray.tolist,
-        pl.DataFrame,
-    ],
-)
-def test_every_container_gives_the_result_of_float64(call, data, form):
-    measured, ranked = (20 * data[0] + 100).round(), (20 * data[1][:, None] + 128).round()
-    found = figures(call(form(measured), form(ranked)))
-    assert_allclose(found, figures(call(measured, ranked)), rtol=1e-10)
 
 
 @every
@@ -164,27 +126,13 @@ def test_constants_have_no_covariance(data, method):
 
 
 @every
-def test_missing_values_are_named_or_omitted(call, data):
-    table = pd.DataFrame(data[0], columns=["a", "b"])
-    table.loc[0, "b"] = None
-    with pytest.raises(ValueError, match="column 'b' has missing values"):
-        call(table, data[1])
-    result = call(table, data[1], nan_policy="omit")
-    assert result.n == 500
-    assert_array_equal(figures(result), figures(call(data[0][1:], data[1][1:])))
-
-
-@every
 @pytest.mark.parametrize(
     ("spoil", "error", "message"),
     [
         (lambda m, r: (m[:4], r[:4]), ValueError, "at least 5 rows"),
-        (lambda m, r: (m[:0], r[:0]), ValueError, "at least 5 rows"),
         (lambda m, r: (m[:, :0], r), ValueError, "has no columns"),
         (lambda m, r: (m, r[1:]), ValueError, "rows are observations"),
         (lambda m, r: (m * [1, np.inf], r), ValueError, "column 1 has an infinite value"),
-        (lambda m, r: (m * 1j, r), TypeError, "complex"),
-        (lambda m, r: (pd.DataFrame(m), pd.Series(r)[::-1]), ValueError, "align"),
     ],
 )
 def test_unusable_data_is_explained(call, data, spoil, error, message):
@@ -205,15 +153,6 @@ def test_workers_and_python_threads_change_no_bit(call):
     with ThreadPoolExecutor(3) as pool:
         first, *rest = pool.map(lambda workers: call(measured, ranked, workers=workers), [1, 2, 5])
     assert rest == [first, first]
-
-
-@every
-def test_results_are_immutable_picklable_and_brief(call, data):
-    result = call(*data)
-    assert pickle.loads(pickle.dumps(result)) == result
-    assert repr(result).endswith("n=501)")
-    assert len(repr(result)) < 200
-    assert not figures(result).flags.writeable
 
 
 @every

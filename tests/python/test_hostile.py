@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from contract import METHODS
+from contract import FITTED, METHODS, QUADRATIC
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -32,7 +32,7 @@ COLUMNS = [
 kinds = st.sampled_from(range(len(COLUMNS)))
 
 
-@pytest.mark.parametrize("method", METHODS, ids=lambda method: method.name)
+@pytest.mark.parametrize("method", [*METHODS, FITTED, QUADRATIC], ids=lambda method: method.name)
 @settings(max_examples=250, derandomize=True, database=None, deadline=None)
 @given(
     rows=st.one_of(st.integers(0, 15), st.integers(15, 70), st.integers(70, 300)),
