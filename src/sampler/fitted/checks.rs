@@ -22,10 +22,14 @@ pub(super) fn missed_share(
         let found = tree.nearest(ranks, row, NEIGHBORS + 1).filter(|&other| other != row);
         Ok((row, found.take(NEIGHBORS).collect()))
     };
-    let probes: Vec<(usize, Vec<usize>)> = ((0..rows).into_par_iter())
-        .step_by((rows / 4000).clamp(1, 4))
-        .map(others)
-        .collect::<Result<_>>()?;
+    let mut probes: Vec<_> = (0..rows).step_by((rows / 4000).clamp(1, 4)).collect();
+    // Probes that follow each other then meet the same leaves, which are still in the cache.
+    probes.sort_by_cached_key(|&row| {
+        let digit = |key: u32, axis: &Vec<f64>| 4 * key + (4.0 * axis[row]) as u32;
+        ranks.iter().fold(0, digit)
+    });
+    let probes: Vec<(usize, Vec<usize>)> =
+        probes.into_par_iter().map(others).collect::<Result<_>>()?;
     // A class that is predicted almost exactly has residuals too small to matter.
     let typical = residuals.iter().flatten().map(|residual| residual * residual).sum::<f64>()
         * probes.len() as f64

@@ -4,25 +4,24 @@
 //! that are nearest in those and in `given`, each shifted by the difference of the centres.
 
 mod checks;
+mod donors;
 mod model;
 mod predictors;
 mod regression;
 mod response;
 mod screen;
+mod term;
 mod variable;
 
 use std::sync::Arc;
 
-use rand::Rng;
-use rayon::prelude::*;
-
+pub use donors::Donors;
 pub use predictors::match_labels;
 
-use super::{Draw, Sampler, require_length};
 use crate::error::{require, require_memory, require_rows};
-use crate::neighbors::tree::{MOST_AXES, Tree};
-use crate::rng::mix;
+use crate::neighbors::tree::MOST_AXES;
 use crate::{Column, Monitor, Result, Table, Warning};
+use donors::Index;
 use model::{Centre, Stage};
 use predictors::Predictors;
 use regression::{Loss, by_importance};
@@ -61,11 +60,7 @@ pub struct Law {
     response: Arc<Response>,
     predictors: Predictors,
     summary: Summary,
-    /// The first centre of each reference row.
-    centres: Vec<f64>,
-    /// Disjoint parts of the reference sample. Rows that are near each other mostly draw from
-    /// different parts, since shared donors would make their draws look related.
-    parts: Vec<Tree>,
+    index: Index,
     /// The share of the variance of y's scores that is left in the residuals.
     unexplained: f64,
     missed_share: f64,
@@ -87,9 +82,12 @@ impl Summary {
         self.leading.iter().take(count).map(ranks).collect()
     }
 
-    fn axes(&self, all: &[Variable], centres: &[Vec<f64>], m: &Monitor) -> Result<Vec<Vec<f64>>> {
-        let spread = self.spread.as_ref().map(|spread| spread.predict(all, &centres[0], m));
-        let spread = spread.transpose()?;
+    fn axes(
+        &self,
+        all: &[Variable],
+        centres: &[Vec<f64>],
+        spread: Option<Vec<f64>>,
+    ) -> Vec<Vec<f64>> {
         let scaled = |axis: &Vec<f64>, weight: f64| -> Vec<f64> {
             axis.iter().map(|value| weight * value.clamp(-5.0, 5.0) / self.unit).collect()
         };
@@ -100,7 +98,7 @@ impl Summary {
         let weight = if self.spread.is_some() { RANK_WEIGHT } else { 1.0 };
         ranks.iter_mut().flatten().for_each(|rank| *rank *= weight);
         axes.extend(ranks);
-        Ok(axes)
+        axes
     }
 }
 
@@ -139,8 +137,7 @@ impl Fitted {
         let loss = if response.has_spread { Loss::Squares } else { Loss::Chances };
         for score in &scores {
             let raw = response.has_spread.then(|| y.shifted_floats());
-            let model = Centre::fit(&variables, raw.as_deref(), score, loss, monitor)?;
-            let centre = model.predict(&variables, rows, monitor)?;
+            let (model, centre) = Centre::fit(&variables, raw.as_deref(), score, loss, monitor)?;
             residuals.push(score.iter().zip(&centre).map(|(s, c)| s - c).collect::<Vec<_>>());
             models.push(model);
             centres.push(centre);
@@ -148,7 +145,7 @@ impl Fitted {
         }
         let sizes: Vec<_> = residuals[0].iter().map(|residual| residual.abs()).collect();
         let fit_spread = || Stage::fit(&variables, &centres[0], &sizes, Loss::Squares, monitor);
-        let spread = response.has_spread.then(fit_spread).transpose()?;
+        let (spread, spreads) = response.has_spread.then(fit_spread).transpose()?.unzip();
         monitor.advance(1)?;
 
         let stages = || models.iter().flat_map(|model| &model.stages).chain(&spread);
@@ -161,17 +158,18 @@ impl Fitted {
             residuals.iter_mut().flatten().for_each(|residual| *residual = residual.signum());
         }
         let summary = Summary { centres: models, spread, unit: left.sqrt().max(1e-3), leading };
-        let axes = summary.axes(&variables, &centres, monitor)?;
-        let (parts, missed_share) = rayon::join(
-            || parts(&axes, &response, monitor),
+        let (index, missed_share) = rayon::join(
+            || {
+                let axes = summary.axes(&variables, &centres, spreads);
+                Index::new(&axes, centres.swap_remove(0), &response, monitor)
+            },
             || checks::missed_share(&summary.ranks(&variables, MOST_AXES), &residuals, monitor),
         );
         monitor.advance(1)?;
         Ok(Law {
             response: Arc::new(response),
             summary,
-            centres: centres.swap_remove(0),
-            parts: parts?,
+            index: index?,
             unexplained,
             missed_share: missed_share?,
             predictors,
@@ -183,11 +181,7 @@ impl Fitted {
 pub(crate) fn fitted_centres(given: &Table, score: &[f64], monitor: &Monitor) -> Result<Vec<f64>> {
     let (predictors, places) = Predictors::new(given, score);
     let variables = predictors.variables(&places);
-    Centre::fit(&variables, None, score, Loss::Squares, monitor)?.predict(
-        &variables,
-        score.len(),
-        monitor,
-    )
+    Ok(Centre::fit(&variables, None, score, Loss::Squares, monitor)?.1)
 }
 
 fn mean_variance(columns: &[Vec<f64>]) -> f64 {
@@ -196,35 +190,6 @@ fn mean_variance(columns: &[Vec<f64>]) -> f64 {
         values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / values.len() as f64
     };
     columns.iter().map(variance).sum::<f64>() / columns.len() as f64
-}
-
-/// The base-2 logarithm of the number of donors for each row.
-///
-/// Chance in the choice of donors both moves a row's law and narrows it. Classes suffer most from
-/// that, and get more.
-fn donor_bits(response: &Response) -> u32 {
-    match response.rows() {
-        rows if !response.has_spread => ((2 * rows.isqrt()).ilog2() + 1).min(8),
-        ..2048 => 5,
-        _ => 6,
-    }
-}
-
-/// Which of `count` parts a row belongs to. A hash, as the rows may be in a periodic order.
-fn part_of(row: usize, count: usize) -> usize {
-    (mix(row as u64) % count as u64) as usize
-}
-
-/// So many parts that a row's donors are spread over its 2√N nearest reference rows.
-fn parts(axes: &[Vec<f64>], response: &Response, monitor: &Monitor) -> Result<Vec<Tree>> {
-    let rows = response.rows();
-    let count = ((2 * rows.isqrt()) >> donor_bits(response)).max(1);
-    let mut members = vec![Vec::new(); count];
-    (0..rows).for_each(|row| members[part_of(row, count)].push(row as u32));
-    members
-        .into_par_iter()
-        .map(|rows| monitor.check().and_then(|()| Tree::new(axes, rows)))
-        .collect()
 }
 
 impl Law {
@@ -246,14 +211,7 @@ impl Law {
         require_rows(&purpose, response.rows(), LEAST_RATIO * rows)?;
         let places = self.predictors.place(given)?;
         let observed = response.coding.later(y, &y.describe("y", None))?;
-        let bits = donor_bits(response);
-        let mut donors = Donors {
-            response: response.clone(),
-            pools: Vec::new(),
-            bits,
-            observed,
-            warnings: Vec::new(),
-        };
+        let mut donors = Donors::new(response, observed);
 
         // What the fit has missed can shift a statistic by this many standard errors.
         let is_biased = self.missed_share * (rows as f64).sqrt() > 0.5;
@@ -268,7 +226,13 @@ impl Law {
              that suits the data, supply more reference rows, or use ci_test",
             100.0 * self.missed_share
         );
-        let axes = self.fill(&mut donors, &self.predictors.variables(&places), monitor)?;
+        let (summary, variables) = (&self.summary, self.predictors.variables(&places));
+        let predict = |centre: &Centre| centre.predict(&variables, rows, monitor);
+        let centres = summary.centres.iter().map(predict).collect::<Result<Vec<_>>>()?;
+        let predict = |spread: &Stage| spread.predict(&variables, &centres[0], monitor);
+        let axes =
+            summary.axes(&variables, &centres, summary.spread.as_ref().map(predict).transpose()?);
+        donors.fill(&self.index, &axes, &centres[0], monitor)?;
         if !y.is_constant() {
             self.require_agreement(&donors.observed, &donors.pools, &axes)?;
         }
@@ -276,25 +240,6 @@ impl Law {
             donors.warnings.push(Warning::SmallReference { reference: response.rows(), rows });
         }
         Ok(donors)
-    }
-
-    /// Finds each row's donors, and returns the axes along which they were sought.
-    fn fill(&self, donors: &mut Donors, all: &[Variable], m: &Monitor) -> Result<Vec<Vec<f64>>> {
-        let (rows, size) = (donors.observed.len(), 1 << donors.bits);
-        require_memory("the donors of each row", rows as f64 * (4 * size + 200) as f64)?;
-        let predict = |centre: &Centre| centre.predict(all, rows, m);
-        let centres = self.summary.centres.iter().map(predict).collect::<Result<Vec<_>>>()?;
-        let axes = self.summary.axes(all, &centres, m)?;
-        m.expect(rows);
-        donors.pools = vec![0; rows * size];
-        donors.pools.par_chunks_mut(size).enumerate().try_for_each(|(row, pool)| {
-            let nearest = self.parts[part_of(row, self.parts.len())].nearest(&axes, row, size);
-            let shift = |donor: usize| (donor, centres[0][row] - self.centres[donor]);
-            let phase = (mix(row as u64) >> 32) as f64 / (1_u64 << 32) as f64;
-            self.response.write_shifted(&nearest.map(shift).collect::<Vec<_>>(), phase, pool);
-            m.advance(1)
-        })?;
-        Ok(axes)
     }
 
     /// The law of y given `given` is the same under the null and the alternative, so checking it
@@ -312,41 +257,5 @@ impl Law {
              both samples must come from one population, in the same units. Otherwise use ci_test"
         );
         Ok(())
-    }
-}
-
-/// Draws each row's y from the reference rows that resemble it. Made by [`Law::sampler`].
-#[derive(Clone)]
-pub struct Donors {
-    response: Arc<Response>,
-    /// 2^`bits` positions for each row; none if y has no noise, when draws repeat the observed y.
-    pools: Vec<u32>,
-    bits: u32,
-    observed: Vec<f64>,
-    warnings: Vec<Warning>,
-}
-
-impl Sampler for Donors {
-    fn draw(&self, mut draw: Draw<'_>, y: &mut [f64]) -> Result<()> {
-        if self.pools.is_empty() {
-            y.copy_from_slice(&self.observed);
-        }
-        let (size, per_word) = (1 << self.bits, (u64::BITS / self.bits) as usize);
-        for (values, pools) in y.chunks_mut(per_word).zip(self.pools.chunks(per_word * size)) {
-            let mut word = draw.rng.next_u64();
-            for (value, pool) in values.iter_mut().zip(pools.chunks_exact(size)) {
-                *value = self.response.sorted[pool[word as usize & (size - 1)] as usize];
-                word >>= self.bits;
-            }
-        }
-        Ok(())
-    }
-
-    fn check(&self, observed: &Column) -> Result<()> {
-        require_length("given", self.observed.len(), observed.len())
-    }
-
-    fn warnings(&self) -> &[Warning] {
-        &self.warnings
     }
 }

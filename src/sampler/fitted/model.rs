@@ -11,18 +11,19 @@ pub(super) struct Stage {
 }
 
 impl Stage {
+    /// The stage, and its fitted values.
     pub fn fit(
         variables: &[Variable],
         earlier: &[f64],
         target: &[f64],
         loss: Loss,
         monitor: &Monitor,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Vec<f64>)> {
         let knots = Knots::new(earlier);
-        let regression = with_earlier(variables, knots.as_ref(), earlier, |all| {
+        let (regression, fitted) = with_earlier(variables, knots.as_ref(), earlier, |all| {
             Regression::fit(all, target, loss, monitor)
         })?;
-        Ok(Self { earlier: knots, regression })
+        Ok((Self { earlier: knots, regression }, fitted))
     }
 
     pub fn predict(
@@ -58,14 +59,15 @@ pub(super) struct Centre {
 }
 
 impl Centre {
-    /// `y` is the response in its own units, if it has any; `loss` is that of the score.
+    /// The model, and its fitted values. `y` is the response in its own units, if it has any;
+    /// `loss` is that of the score.
     pub fn fit(
         variables: &[Variable],
         y: Option<&[f64]>,
         score: &[f64],
         loss: Loss,
         m: &Monitor,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Vec<f64>)> {
         let rows = score.len();
         let bounded = y.and_then(|y| {
             let (low, high) = Knots::new(y)?.range();
@@ -77,10 +79,9 @@ impl Centre {
         let is_useful = variables.len() > 1 && loss != Loss::Chances;
         let plane = Regression::plane(if is_useful { variables } else { &[] }, score, m)?;
         let along = plane.predict(variables, rows, m)?;
-        let first = Stage::fit(variables, &along, raw, raw_loss, m)?;
-        let earlier = first.predict(variables, &along, m)?;
-        let second = Stage::fit(variables, &earlier, score, loss, m)?;
-        Ok(Self { plane, stages: [first, second] })
+        let (first, earlier) = Stage::fit(variables, &along, raw, raw_loss, m)?;
+        let (second, fitted) = Stage::fit(variables, &earlier, score, loss, m)?;
+        Ok((Self { plane, stages: [first, second] }, fitted))
     }
 
     pub fn predict(&self, variables: &[Variable], rows: usize, m: &Monitor) -> Result<Vec<f64>> {

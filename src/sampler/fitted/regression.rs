@@ -7,9 +7,11 @@ use faer::linalg::solvers::Solve;
 use faer::{Mat, Side};
 use rayon::prelude::*;
 
-use super::screen::{Evidence, FINEST_STEPS, screen};
-use super::variable::{Grid, Variable};
+use super::screen::{Evidence, FINEST_STEPS, Residuals, Screen};
+use super::term::{Feature, Term, features};
+use super::variable::{ROWS_PER_TASK, Variable};
 use crate::error::require_memory;
+use crate::numeric::dense::column_of;
 use crate::{Error, Monitor, Result};
 
 const MOST_ROUNDS: usize = 24;
@@ -22,56 +24,8 @@ const TRIPLED: usize = 6;
 /// In rows' worth: enough to settle the knots that have no rows near them.
 const KNOT_RIDGE: f64 = 0.05;
 const PRODUCT_RIDGE: f64 = 1e-7;
-const ROWS_PER_TASK: usize = 2048;
-
-/// The product of some centred variables and, past step 0, a spline in them.
-struct Term {
-    variables: Vec<usize>,
-    step: usize,
-    /// Each variable's one-interval grid, and its median on that.
-    lines: Vec<(Grid, f64)>,
-    grids: Vec<Grid>,
-}
-
-impl Term {
-    fn new(variables: Vec<usize>, step: usize, all: &[Variable]) -> Self {
-        let line = |&at: &usize| {
-            let grid = all[at].knots.grid(0);
-            let centre = grid.locate(all[at].knots.median()).1;
-            (grid, centre)
-        };
-        let lines = variables.iter().map(line).collect();
-        let grids = variables.iter().filter(|_| step > 0).map(|&at| all[at].knots.grid(step));
-        Self { grids: grids.collect(), lines, variables, step }
-    }
-
-    fn size(&self) -> usize {
-        1 + self.grids.iter().map(|grid| grid.knots).reduce(|a, b| a * b).unwrap_or(0)
-    }
-
-    /// Appends the row's non-zero features, whose numbers start at `offset`.
-    #[inline]
-    fn features(&self, all: &[Variable], row: usize, offset: usize, into: &mut Vec<(usize, f64)>) {
-        let places = || self.variables.iter().map(|&at| all[at].places[row]);
-        let centred =
-            places().zip(&self.lines).map(|(place, line)| line.0.locate(place).1 - line.1);
-        into.push((offset, centred.product()));
-        if self.step == 0 {
-            return;
-        }
-        let (first, mut stride) = (into.len(), 1);
-        into.push((offset + 1, 1.0));
-        for (place, grid) in places().zip(&self.grids) {
-            let (interval, along) = grid.locate(place);
-            for corner in first..into.len() {
-                let (index, weight) = into[corner];
-                into[corner] = (index + stride * interval, weight * (1.0 - along));
-                into.push((index + stride * (interval + 1), weight * along));
-            }
-            stride *= grid.knots;
-        }
-    }
-}
+/// Few enough rows that their features stay in cache.
+const BLOCK_ROWS: usize = 256;
 
 /// How residuals are weighed.
 #[derive(Clone, Copy, PartialEq)]
@@ -106,35 +60,56 @@ impl Regression {
         Ok(fit)
     }
 
-    pub fn fit(all: &[Variable], target: &[f64], loss: Loss, monitor: &Monitor) -> Result<Self> {
-        let mean = target.iter().sum::<f64>() / target.len() as f64;
-        let centred: Vec<_> = target.iter().map(|value| value - mean).collect();
-        let mut fit = Self::plane(all, target, monitor)?;
-        fit.importance =
-            all.par_iter().map(|&v| screen(&[v], &centred, loss.floor(), None).size).collect();
-        let mut weights = vec![1.0; target.len()];
+    /// The regression, and its fitted values.
+    pub fn fit(
+        all: &[Variable],
+        target: &[f64],
+        loss: Loss,
+        monitor: &Monitor,
+    ) -> Result<(Self, Vec<f64>)> {
+        let (screen, rows) = (Screen::new(all), target.len());
+        let importance = || {
+            let mean = target.iter().sum::<f64>() / rows as f64;
+            let centred: Vec<_> = target.iter().map(|value| value - mean).collect();
+            let centred = Residuals::new(&centred, loss.floor());
+            (0..all.len())
+                .into_par_iter()
+                .map(|at| screen.evidence(&[at], &centred, None).size)
+                .collect()
+        };
+        let (importance, plane) = rayon::join(importance, || Self::plane(all, target, monitor));
+        let mut fit = Self { importance, ..plane? };
+        let (mut fitted, mut weights) = (fit.predict(all, rows, monitor)?, vec![1.0; rows]);
         for round in 1..MOST_ROUNDS {
-            let mut residuals = fit.predict(all, target.len(), monitor)?;
-            residuals.iter_mut().zip(target).for_each(|(fitted, value)| *fitted = value - *fitted);
+            let mut residuals: Vec<_> = target.iter().zip(&fitted).map(|(t, f)| t - f).collect();
             if loss == Loss::Huber {
                 clip(&mut residuals, &mut weights);
             }
+            let residuals = Residuals::new(&residuals, loss.floor());
             let is_settling = loss == Loss::Huber && round < 3;
-            if !(fit.refine(all, &residuals, loss, monitor)? || is_settling) {
+            if !(fit.refine(all, (&screen, &residuals), rows, monitor)? || is_settling) {
                 break;
             }
             fit.solve(all, target, &weights, monitor)?;
+            fitted = fit.predict(all, rows, monitor)?;
         }
-        Ok(fit)
+        Ok((fit, fitted))
     }
 
     pub fn predict(&self, all: &[Variable], rows: usize, monitor: &Monitor) -> Result<Vec<f64>> {
         let mut fitted = vec![0.0; rows];
-        fitted.par_chunks_mut(ROWS_PER_TASK).enumerate().try_for_each(|(task, fitted)| {
-            let mut features = Vec::new();
-            for (row, fitted) in (task * ROWS_PER_TASK..).zip(fitted) {
-                self.features(all, row, &mut features);
-                *fitted = features.iter().map(|&(at, value)| value * self.coefficients[at]).sum();
+        fitted.par_chunks_mut(BLOCK_ROWS).enumerate().try_for_each(|(block, fitted)| {
+            let rows = block * BLOCK_ROWS..block * BLOCK_ROWS + fitted.len();
+            for Feature { number, steps, values } in features(&self.terms, all, rows) {
+                let (pairs, coefficients) =
+                    (fitted.iter_mut().zip(values), &self.coefficients[number..]);
+                if steps.is_empty() {
+                    pairs.for_each(|(sum, value)| *sum += value * coefficients[0]);
+                } else {
+                    pairs
+                        .zip(steps)
+                        .for_each(|((sum, value), at)| *sum += value * coefficients[at]);
+                }
             }
             monitor.check()
         })?;
@@ -143,18 +118,6 @@ impl Regression {
 
     fn size(&self) -> usize {
         1 + self.terms.iter().map(Term::size).sum::<usize>()
-    }
-
-    /// The row's non-zero features, in ascending order of their numbers.
-    #[inline]
-    fn features(&self, all: &[Variable], row: usize, features: &mut Vec<(usize, f64)>) {
-        features.clear();
-        features.push((0, 1.0));
-        let mut offset = 1;
-        for term in &self.terms {
-            term.features(all, row, offset, features);
-            offset += term.size();
-        }
     }
 
     fn solve(
@@ -170,16 +133,13 @@ impl Regression {
         require_memory("the regression", 8.0 * (PARTS + 2) as f64 * (size as f64).powi(2))?;
         let part_rows = rows.div_ceil(PARTS).max(ROWS_PER_TASK);
         // The lower triangle of the Gram matrix, with the target as a last feature.
-        let start = |feature: usize| feature * (feature + 1) / 2;
         let accumulate = |first: usize| {
-            let (mut sums, mut features) = (vec![0.0; start(size + 1)], Vec::new());
-            for row in first..rows.min(first + part_rows) {
-                self.features(all, row, &mut features);
-                features.push((size, target[row]));
-                for (count, &(at, value)) in (1..).zip(&features) {
-                    let (line, value) = (&mut sums[start(at)..], value * weights[row]);
-                    features[..count].iter().for_each(|&(at, other)| line[at] += value * other);
-                }
+            let (mut sums, end) = (vec![0.0; start(size + 1)], rows.min(first + part_rows));
+            for first in (first..end).step_by(BLOCK_ROWS) {
+                let rows = first..end.min(first + BLOCK_ROWS);
+                let mut features = features(&self.terms, all, rows.clone());
+                features.push(Feature::fixed(size, target[rows.clone()].to_vec()));
+                add_products(&features, &weights[rows], &mut sums);
                 monitor.check()?;
             }
             Ok(sums)
@@ -208,8 +168,8 @@ impl Regression {
     fn refine(
         &mut self,
         all: &[Variable],
-        residuals: &[f64],
-        loss: Loss,
+        (screen, residuals): (&Screen, &Residuals),
+        rows: usize,
         monitor: &Monitor,
     ) -> Result<bool> {
         let candidates = self.candidates();
@@ -217,14 +177,8 @@ impl Regression {
             |terms: &[Term], set: &[usize]| terms.iter().position(|t| t.variables == set);
         let judge = |set: &Vec<usize>| {
             let term = existing(&self.terms, set).map(|at| &self.terms[at]);
-            let variables: Vec<_> = set.iter().map(|&at| all[at]).collect();
             monitor.check()?;
-            Ok(screen(
-                &variables,
-                residuals,
-                loss.floor(),
-                term.map(|term| (term.step, term.size())),
-            ))
+            Ok(screen.evidence(set, residuals, term.map(|term| (term.step, term.size()))))
         };
         let found: Vec<Evidence> = candidates.par_iter().map(judge).collect::<Result<_>>()?;
         let rivals = [1, 2, 3].map(|order| candidates.iter().filter(|s| s.len() == order).count());
@@ -238,7 +192,7 @@ impl Regression {
             .map(|(set, found)| (set, found.size))
             .collect();
         notable.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let most = all.len() + (residuals.len() / ROWS_PER_COEFFICIENT).min(MOST_COEFFICIENTS);
+        let most = all.len() + (rows / ROWS_PER_COEFFICIENT).min(MOST_COEFFICIENTS);
         let mut refined: Vec<(&Vec<usize>, f64)> = Vec::new();
         for (set, size) in notable {
             // Weaker evidence may be an echo of the stronger, and waits for the next round.
@@ -287,6 +241,36 @@ impl Regression {
             (0..order).fold(vec![Vec::new()], |sets, _| extend(sets, &pool))
         };
         [(1, usize::MAX), (2, PAIRED), (3, TRIPLED)].into_iter().flat_map(subsets).collect()
+    }
+}
+
+/// Where a line of a packed lower triangle starts.
+fn start(line: usize) -> usize {
+    line * (line + 1) / 2
+}
+
+/// Adds the weighted products of all pairs of features to a packed lower triangle.
+fn add_products(features: &[Feature], weights: &[f64], sums: &mut [f64]) {
+    for (count, feature) in (1..).zip(features) {
+        let weighted: Vec<_> = feature.values.iter().zip(weights).map(|(v, w)| v * w).collect();
+        let lines = match feature.steps.is_empty() {
+            true => vec![start(feature.number); weights.len()],
+            false => feature.steps.iter().map(|step| start(feature.number + step)).collect(),
+        };
+        for other in &features[..count] {
+            let sums = &mut sums[other.number..];
+            let products = weighted.iter().zip(&other.values).map(|(a, b)| a * b).zip(&lines);
+            match (feature.steps.is_empty(), other.steps.is_empty()) {
+                (true, true) => {
+                    sums[lines[0]] +=
+                        column_of(&weighted).col(0).transpose() * column_of(&other.values).col(0);
+                }
+                (false, true) => products.for_each(|(product, &line)| sums[line] += product),
+                _ => products
+                    .zip(&other.steps)
+                    .for_each(|((product, line), step)| sums[line + step] += product),
+            }
+        }
     }
 }
 

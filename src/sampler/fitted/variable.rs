@@ -2,11 +2,14 @@
 
 use std::f64::consts::PI;
 
+use rayon::prelude::*;
+
 use crate::rank::Sorted;
 
 /// A grid of this step has all the knots; one of step s has 2ˢ intervals.
 pub(super) const FINEST_STEP: usize = 7;
 const INTERVALS: usize = 1 << FINEST_STEP;
+pub(super) const ROWS_PER_TASK: usize = 2048;
 
 /// The knots of one predictor.
 pub(super) struct Knots {
@@ -64,7 +67,7 @@ impl Knots {
             };
             Place { knot: knot as u8, fraction: fraction as f32 }
         };
-        values.iter().map(place).collect()
+        values.par_iter().with_min_len(ROWS_PER_TASK).map(place).collect()
     }
 
     /// The approximate rank of each place, from 0 to 1.
