@@ -180,6 +180,9 @@ fn quadratic_functional<'py>(
         })
         .map_err(|error: PyErr| Error::Callback(error.into()))
     };
+    // Each call of eta frees several arrays, whose pages glibc would return and fault in again,
+    // which triples the time. It keeps twice the largest block that it has seen freed.
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(8 << 20)));
     let cost = 200.0 * xi.len() as f64;
     let result = runtime
         .run(py, cost, |monitor| estimator.monitor(monitor).compute_batched(xi, xj, y, call))?;

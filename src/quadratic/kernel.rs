@@ -5,13 +5,14 @@ use rayon::prelude::*;
 
 use crate::basis::legendre::{self, Quadrature};
 use crate::error::require;
-use crate::numeric::dense::{Matrix, add_product, cross, product, weighted};
+use crate::numeric::dense::{BLOCK_ROWS, Matrix, add_product, cross, product, weighted};
 use crate::numeric::simd::any;
 use crate::{Error, Monitor, Result};
 
 /// Nodes beyond the basis size. They make the rules exact for an η of degree up to 25.
 const SPARE_NODES: usize = 13;
 const PANELS_AT_ONCE: usize = 16;
+const POINTS_PER_SECTION: usize = 50_000;
 
 type Eta<'a> = &'a (dyn Fn([&[f64]; 3]) -> Result<Vec<f64>> + Sync);
 
@@ -29,6 +30,12 @@ impl<'a> Kernel<'a> {
     pub fn new(eta: Eta<'a>, bounds: [(f64, f64); 3], size: usize) -> Self {
         let rule = Quadrature::new(size + SPARE_NODES);
         Self { eta, bounds, size, projector: rule.projector(size), rule }
+    }
+
+    /// How many of `rows` rows to take sections of at once. Few calls keep threads from waiting
+    /// for a lock that η needs, but there must be enough to share out.
+    pub fn rows_per_call(&self, rows: usize) -> usize {
+        (rows / 16).max(BLOCK_ROWS).min(POINTS_PER_SECTION / self.rule.nodes.len())
     }
 
     /// A point of the unit interval, in the units of one variable.
@@ -63,18 +70,30 @@ impl<'a> Kernel<'a> {
         )))
     }
 
-    /// For each row, the coefficients of η in its argument `axis`, with the others at their data.
-    pub fn sections(&self, axis: usize, other: &[f64], y: &[f64]) -> Result<Matrix> {
+    /// For each row, the coefficients of η in its argument `axis`, with the `other` one and y at
+    /// their data. All the `cuts` share one call, as η may have to wait for a lock.
+    pub fn sections<const N: usize>(
+        &self,
+        cuts: [(usize, &[f64]); N],
+        y: &[f64],
+    ) -> Result<[Matrix; N]> {
         let nodes = &self.rule.nodes;
-        let mut moving = Vec::with_capacity(nodes.len() * y.len());
-        for &node in nodes {
-            moving.resize(moving.len() + y.len(), self.in_units(axis, node));
+        let count = nodes.len() * y.len();
+        let mut x = [(); 2].map(|()| Vec::with_capacity(N * count));
+        for (axis, other) in cuts {
+            for &node in nodes {
+                x[axis].resize(x[axis].len() + y.len(), self.in_units(axis, node));
+                x[1 - axis].extend_from_slice(other);
+            }
         }
-        let (fixed, repeated) = (other.repeat(nodes.len()), y.repeat(nodes.len()));
-        let (xi, xj) = if axis == 0 { (&moving, &fixed) } else { (&fixed, &moving) };
-        let values = self.evaluate([xi, xj, &repeated])?;
-        let values = MatRef::from_column_major_slice(&values, y.len(), nodes.len());
-        Ok(product(values, self.projector.as_ref()))
+        let values = self.evaluate([&x[0], &x[1], &y.repeat(N * nodes.len())])?;
+        Ok(std::array::from_fn(|cut| {
+            let values = &values[cut * count..][..count];
+            product(
+                MatRef::from_column_major_slice(values, y.len(), nodes.len()),
+                self.projector.as_ref(),
+            )
+        }))
     }
 
     /// The coefficients of η on `count` polynomials in y (rows), and on each pair of polynomials
@@ -96,7 +115,7 @@ impl<'a> Kernel<'a> {
                 xj.extend(nodes.iter().map(|node| self.in_units(1, node + nudge)));
                 y.resize(xj.len(), self.in_units(2, point));
             }
-            let sections = self.sections(0, &xj, &y)?;
+            let [sections] = self.sections([(0, &xj)], &y)?;
             let mut pairs = Matrix::zeros(points.len(), self.size * self.size);
             for at in 0..points.len() {
                 let square =

@@ -112,13 +112,16 @@ impl QuadraticFunctional {
             "basis_size must be from 1 to {LARGEST_BASIS}, not {basis_size}"
         );
         let kernel = Kernel::new(&eta, self.bounds, basis_size);
-        let on_unit_cube = statistic::estimate([&xi, &xj, &y], &kernel, &self.monitor)?;
-        let estimate = on_unit_cube.scaled((self.bounds[2].1 - self.bounds[2].0).recip());
+        let (on_unit_cube, repeats) = rayon::join(
+            || statistic::estimate([&xi, &xj, &y], &kernel, &self.monitor),
+            || repeated_rows(&columns),
+        );
+        let estimate = on_unit_cube?.scaled((self.bounds[2].1 - self.bounds[2].0).recip());
         require!(
             estimate.value.is_finite() && estimate.standard_error.is_finite(),
             "the estimate is too large for a float; rescale eta"
         );
-        let warnings = repeated_rows(&columns).into_iter().collect();
+        let warnings = repeats.into_iter().collect();
         Ok(QuadraticFunctionalResult { estimate, basis_size, n, warnings })
     }
 }

@@ -105,22 +105,25 @@ pub(super) fn estimate(
         Block { x: [xi, xj], y }
     };
     monitor.expect(n);
-    let coupling = Coupling::new(kernel, n, monitor)?;
-    let totals = sum_blocks(0..n, &quiet, &|rows| {
+    let sums = |rows| {
         let block = block(&rows);
         Ok(block.sums(&block.x))
-    })?;
+    };
+    let (coupling, totals) =
+        rayon::join(|| Coupling::new(kernel, n, monitor), || sum_blocks(0..n, &quiet, &sums));
+    let (coupling, totals) = (coupling?, totals?);
+    let batch = kernel.rows_per_call(n);
 
     // Each row's sum over its pairs, in either order. First come the terms that need η at that row.
     let mut row_sums = vec![0.0; n];
     let mut section_totals = Matrix::zeros(size, 2 * size);
     let rows_from = |start: usize, sums: &[f64]| start..start + sums.len();
     for (stretch, sums) in row_sums.chunks_mut(ROWS_AT_ONCE).enumerate() {
-        let parts = sums.par_chunks_mut(BLOCK_ROWS).enumerate().map(|(index, sums)| {
-            let rows = rows_from(stretch * ROWS_AT_ONCE + index * BLOCK_ROWS, sums);
+        let parts = sums.par_chunks_mut(batch).with_max_len(1).enumerate().map(|(index, sums)| {
+            let rows = rows_from(stretch * ROWS_AT_ONCE + index * batch, sums);
             monitor.advance(rows.len())?;
             let (block, [xi, xj, y]) = (block(&rows), data.map(|values| &values[rows.clone()]));
-            let sections = [kernel.sections(0, xj, y)?, kernel.sections(1, xi, y)?];
+            let sections = kernel.sections([(0, xj), (1, xi)], y)?;
             let (with_all, coupled) =
                 (block.against(&sections, &totals), coupling.diagonal(&block));
             let own = [0, 1].map(|at| row_products(&block.x[at], &sections[at]));
