@@ -93,3 +93,16 @@ def test_repeated_runs_on_discrete_inputs_are_no_fault():
     assert_allclose(
         condep.sobol(x, x @ [1, 2**0.5, 3**0.5]).first_order, [1 / 6, 2 / 6, 3 / 6], atol=0.05
     )
+
+
+@pytest.mark.parametrize(
+    ("grid", "model"),
+    [
+        (np.arange(300), lambda x: np.sin(x / 50)),
+        (np.arange(300) / 7, lambda x: np.sin(x**3)),
+        (np.geomspace(1, 1e6, 300), np.log),
+    ],
+)
+def test_repeated_runs_on_one_discrete_input_are_no_fault(grid, model):
+    x = np.random.default_rng(8).choice(grid, 2000)
+    assert condep.sobol(x, model(x)).n == 2000
