@@ -79,6 +79,17 @@ pub enum Warning {
         /// The position of the row.
         row: usize,
     },
+    /// A column is constant but for one row, as is the indicator of a label that occurs once.
+    #[error(
+        "{column} is constant but for row {row}, so its part in the result rests on that row; \
+         merge labels that occur only once, or drop the column"
+    )]
+    LoneValue {
+        /// The column, as the user knows it.
+        column: String,
+        /// The position of the row.
+        row: usize,
+    },
     /// Some classes have one row, so their means cannot be told from noise.
     #[error(
         "{column} has {count} label(s) that occur only once and so explain nothing; \

@@ -5,10 +5,11 @@ use rayon::prelude::*;
 
 use crate::covariance::fit::Fit;
 use crate::covariance::ordered::{Ordering, regress, standardize};
-use crate::covariance::sample::{Centre, Whitening, doubled_ranks, require_numbers};
+use crate::covariance::sample::{Centre, doubled_ranks, require_numbers};
+use crate::covariance::whitening::Whitening;
 use crate::error::{require, require_memory};
 use crate::numeric::dense::{
-    BLOCK_ROWS, Matrix, View, add_product, by_columns, eigen, gram, product, rows_of,
+    BLOCK_ROWS, Matrix, View, add_product, by_columns, eigen, gram, product, row_products, rows_of,
     shared_product, to_array,
 };
 use crate::numeric::special::chi_square_tail;
@@ -108,14 +109,19 @@ impl Sir {
             whitening.rank()
         );
         let forward = whitening.forward.as_ref();
-        let (fit, _) = regress(x, &ranks, is_categorical, (Some(forward), wanted), monitor)?;
+        let (fit, _) = regress(x, &ranks, is_categorical, (Some(&whitening), wanted), monitor)?;
         let fits = shared_product(fit.coefficients.matrix(), forward, monitor)?;
-        let (squares, vectors) = eigen(gram(fits.as_ref(), &monitor.quiet())?.as_ref(), monitor)?;
+        let (squares, vectors) = principal_axes(&fits, wanted, monitor)?;
         let available = squares.len().min(fit.degrees());
         let squares: Vec<f64> = squares[..available].iter().map(|sum| sum.max(0.0)).collect();
         let directions = shared_product(forward, vectors.as_ref(), monitor)?;
 
-        let mut pvalues = rank_tests(x, &fit, &directions, &squares, monitor)?;
+        let leading = directions.subcols(0, available);
+        let (pvalues, preview) = rayon::join(
+            || rank_tests(x, (&fit, &whitening), leading, &squares, monitor),
+            || Matrix::from_fn(preview_rows.len(), width, |row, at| x[(row * step, at)]),
+        );
+        let mut pvalues = pvalues?;
         let found = pvalues.iter().take_while(|&&pvalue| pvalue <= SIGNIFICANCE).count();
         let mut eigenvalues: Vec<f64> =
             squares.iter().map(|sum| (sum / (n - 1) as f64).min(1.0)).collect();
@@ -123,7 +129,6 @@ impl Sir {
         pvalues.resize(width, 1.0);
         warnings.extend((wanted > available).then_some(Warning::FewDirections { available }));
         let directions = oriented(directions.subcols(0, self.n_directions.unwrap_or(found)));
-        let preview = Matrix::from_fn(preview_rows.len(), width, |row, at| x[(row * step, at)]);
         let preview_variates = to_array(product(preview.as_ref(), directions.as_ref()).as_ref());
         let directions =
             Array2::from_shape_fn(directions.shape(), |(i, j)| match units[i].deviation {
@@ -148,19 +153,44 @@ impl Sir {
     }
 }
 
+/// The sums of squares of `fits` along its principal axes, and the axes. Those without any may be
+/// left out, if they are not among the first `wanted`.
+fn principal_axes(fits: &Matrix, wanted: usize, monitor: &Monitor) -> Result<(Vec<f64>, Matrix)> {
+    // A QR factorisation cannot be cancelled, and up to this many functions it is brief.
+    const MOST_FUNCTIONS: usize = 256;
+    let axes = |fits: View<'_>| eigen(gram(fits, &monitor.quiet())?.as_ref(), monitor);
+    if !(wanted..=MOST_FUNCTIONS.min(fits.ncols() / 2)).contains(&fits.nrows()) {
+        return axes(fits.as_ref());
+    }
+    let span = fits.transpose().qr();
+    let (squares, vectors) = axes(span.thin_R().transpose())?;
+    Ok((squares, product(span.compute_thin_Q().as_ref(), vectors.as_ref())))
+}
+
 /// For each k, the p-value of the eigenvalues after the first k, from the sums of `squares` of
 /// the variates' fits. Li's χ² is rescaled to the mean that heteroscedastic noise would give it.
 fn rank_tests(
     x: View<'_>,
-    fit: &Fit<'_>,
-    directions: &Matrix,
+    (fit, whitening): (&Fit<'_>, &Whitening),
+    leading: View<'_>,
     squares: &[f64],
     monitor: &Monitor,
 ) -> Result<Vec<f64>> {
-    let rank = directions.ncols();
-    let sums =
-        fit.pair_sums(rank, monitor, |rows| product(rows_of(x, &rows), directions.as_ref()))?;
-    let leading = directions.subcols(0, squares.len());
+    let (rank, count) = (whitening.rank(), squares.len());
+    // The other variates matter only through their total square, so one column stands for them.
+    let width = rank.min(count + 1);
+    let sums = fit.pair_sums(width, monitor, |rows| {
+        let mut variates = Matrix::zeros(rows.len(), width);
+        add_product(variates.subcols_mut(0, count), 1.0, rows_of(x, &rows), leading);
+        if width > count {
+            let taken = row_products(&variates, &variates);
+            let rest = variates.col_as_slice_mut(count).iter_mut().zip(&whitening.squares[rows]);
+            for ((slot, all), taken) in rest.zip(taken) {
+                *slot = (all - taken).max(0.0).sqrt();
+            }
+        }
+        variates
+    })?;
     let functions = shared_product(fit.coefficients.matrix(), leading, monitor)?;
     let mut by_chance = fit.leverage_sums(&sums);
     let mut pvalues = Vec::new();

@@ -7,6 +7,8 @@ mod paper;
 pub(crate) mod sample;
 pub(crate) mod selection;
 mod slices;
+mod vech;
+pub(crate) mod whitening;
 
 use ndarray::Array2;
 
@@ -15,10 +17,12 @@ use crate::numeric::dense::{
     Matrix, View, eigen, gram, shared_product, symmetrized, to_array, weighted,
 };
 use crate::{Column, Estimate, Monitor, Result, Table, Warning};
-use influence::{Errors, Influence, Splitter, VechSums, vech_entries};
+use influence::{Errors, Influence, Splitter};
 use ordered::{Ordering, regress, standardize};
-use sample::{Units, Whitening, doubled_ranks};
+use sample::{Units, doubled_ranks};
 use selection::Detail;
+use vech::{VechSums, vech_entries};
+use whitening::Whitening;
 
 /// How Cov(E\[x|y\]) is estimated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -198,8 +202,7 @@ fn default_terms<T>(
     let can_whiten = !is_categorical && width + 1 < rows;
     let whitening = can_whiten.then(|| Whitening::new(x, monitor)).transpose()?;
     let whitening = whitening.filter(|whitening| whitening.rank() > 0);
-    let metric = whitening.as_ref().map(|whitening| whitening.forward.as_ref());
-    let (fit, selection) = regress(x, ranks, is_categorical, (metric, 0), monitor)?;
+    let (fit, selection) = regress(x, ranks, is_categorical, (whitening.as_ref(), 0), monitor)?;
     let fitted = fit.covariance(monitor)?;
     let detail = match selection.zip(whitening) {
         Some((selection, whitening)) => selection.detail(fitted.as_ref(), &whitening, monitor)?,

@@ -3,6 +3,7 @@
 use super::fit::Fit;
 use super::sample::{Standardized, require_numbers};
 use super::selection::Selection;
+use super::whitening::Whitening;
 use crate::error::{require, require_rows};
 use crate::numeric::dense::View;
 use crate::rank::{Sorted, repeated_rows};
@@ -38,8 +39,9 @@ impl Ordering {
     pub fn checked(purpose: &str, x: &Table, y: &Column) -> Result<Self> {
         x.require_shape("x", y.len())?;
         require_rows(purpose, y.len(), FEWEST_ROWS)?;
-        require_numbers(x, "x")?;
-        let mut ordering = Self::new(y, || y.describe("y", None))?;
+        let (ordering, checked) =
+            rayon::join(|| Self::new(y, || y.describe("y", None)), || require_numbers(x, "x"));
+        let mut ordering = checked.and(ordering)?;
         if !ordering.sorted.ties.is_empty() {
             let columns: Vec<&Column> = x.columns().iter().chain([y]).collect();
             ordering.warnings.extend(repeated_rows(&columns));
@@ -65,7 +67,7 @@ pub(crate) fn regress<'a>(
     x: View<'a>,
     ranks: &'a [u32],
     is_categorical: bool,
-    (metric, degrees): (Option<View<'_>>, usize),
+    (metric, degrees): (Option<&Whitening>, usize),
     monitor: &Monitor,
 ) -> Result<(Fit<'a>, Option<Selection<'a>>)> {
     if is_categorical {

@@ -4,7 +4,7 @@ use faer::MatRef;
 use rayon::prelude::*;
 
 use crate::error::{require, require_memory};
-use crate::numeric::dense::{Matrix, View, column_of, eigen, gram, update};
+use crate::numeric::dense::{View, column_of, update, values_of};
 use crate::numeric::simd::vectorized;
 use crate::rank::Sorted;
 use crate::{Column, Monitor, Result, Table, Values, Warning};
@@ -71,8 +71,14 @@ impl Standardized {
         describe: impl Fn(usize) -> String,
     ) -> Option<Warning> {
         self.units.iter().enumerate().find_map(|(position, units)| {
-            let row = order[units.dominant?] as usize;
-            Some(Warning::DominantRow { column: describe(position), row })
+            let (at, values) = (units.dominant?, values_of(self.matrix(), position));
+            let (column, row) = (describe(position), order[at] as usize);
+            let usual = values[usize::from(at == 0)];
+            // No transformation helps an indicator.
+            Some(match values.iter().filter(|&&value| value != usual).count() {
+                1 => Warning::LoneValue { column, row },
+                _ => Warning::DominantRow { column, row },
+            })
         })
     }
 }
@@ -164,35 +170,4 @@ pub(crate) fn doubled_ranks(sorted: &Sorted) -> Vec<u32> {
         ranks[run.start as usize..run.end as usize].fill(run.start + run.end);
     }
     ranks
-}
-
-/// Coordinates z on the column space of standardised x, uncorrelated and of unit variance.
-pub(crate) struct Whitening {
-    /// z = x·forward.
-    pub forward: Matrix,
-    /// x = z·backwardᵀ.
-    pub backward: Matrix,
-}
-
-impl Whitening {
-    pub fn new(x: View<'_>, monitor: &Monitor) -> Result<Self> {
-        const COLLINEAR: f64 = 1e-10;
-        let gram = gram(x, monitor)?;
-        let (values, vectors) = eigen(gram.as_ref(), monitor)?;
-        let kept = values.iter().take_while(|&&value| value > COLLINEAR * values[0]);
-        let deviations: Vec<f64> =
-            kept.map(|value| (value / (x.nrows() - 1) as f64).sqrt()).collect();
-        // Rounding must not give a constant column a loading.
-        let entry = |i, j| if gram[(i, i)] > 0.0 { vectors[(i, j)] } else { 0.0 };
-        let (width, rank) = (x.ncols(), deviations.len());
-        Ok(Self {
-            forward: Matrix::from_fn(width, rank, |i, j| entry(i, j) / deviations[j]),
-            backward: Matrix::from_fn(width, rank, |i, j| entry(i, j) * deviations[j]),
-        })
-    }
-
-    /// The dimension of the column space.
-    pub fn rank(&self) -> usize {
-        self.forward.ncols()
-    }
 }

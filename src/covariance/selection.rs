@@ -1,14 +1,16 @@
 //! How finely to slice, judged from per-slice moments alone.
 
+use std::ops::Range;
+
 use faer::MatMut;
 
 use super::fit::Fit;
-use super::sample::Whitening;
 use super::slices::{Stack, Tree};
+use super::whitening::Whitening;
 use crate::basis::MOST_FUNCTIONS;
 use crate::numeric::dense::{
-    Matrix, View, add_product, eigen, gram, product, row_products, rows_of, shared_product,
-    sum_blocks,
+    Matrix, View, add_product, column_of, eigen, gram, product, row_products, rows_of,
+    shared_product,
 };
 use crate::{Monitor, Result};
 
@@ -48,25 +50,24 @@ impl Detail {
 }
 
 impl<'a> Selection<'a> {
-    /// Judges the levels by z = x·`metric`, or by x itself.
+    /// Judges the levels by the whitened x, or by x itself.
     pub fn new(
         x: View<'a>,
         ranks: &'a [u32],
-        metric: Option<View<'_>>,
+        whitening: Option<&Whitening>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let squares = |rows| {
-            let block = rows_of(x, &rows);
-            let whitened = metric.map(|metric| product(block, metric));
-            whitened.as_ref().map_or(block, Matrix::as_ref).squared_norm_l2()
+        let squares = |rows: Range<usize>| match whitening {
+            Some(whitening) => column_of(&whitening.squares[rows]).sum(),
+            None => rows_of(x, &rows).squared_norm_l2(),
         };
-        let spread = |rows| {
-            let sum = sum_blocks(rows, &monitor.quiet(), &|rows| Ok(faer::mat![[squares(rows)]]))?;
-            Ok(sum[(0, 0)])
-        };
-        let tree = Tree::new(ranks, spread)?;
-        let coefficients = tree.coefficients(x, ranks, monitor)?;
-        let squares = tree.sums(1, monitor, |rows, target| target[0] = squares(rows))?;
+        let tree = Tree::new(ranks, squares);
+        let (coefficients, squares) = rayon::join(
+            || tree.coefficients(x, ranks, monitor),
+            || tree.sums(1, monitor, |rows, target| target[0] = squares(rows)),
+        );
+        let (coefficients, squares) = (coefficients?, squares?);
+        let metric = whitening.map(|whitening| whitening.forward.as_ref());
         let mut selection = Self { x, ranks, tree, coefficients, squares, level: 0 };
         selection.level = selection.choose(metric, monitor)?;
         Ok(selection)

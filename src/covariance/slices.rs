@@ -118,7 +118,7 @@ pub(crate) struct Tree {
 impl Tree {
     /// `spread` measures x over some rows. It settles the side of a value that lies exactly at the
     /// median, so that reversing y changes nothing.
-    pub fn new(ranks: &[u32], spread: impl Fn(Range<usize>) -> Result<f64>) -> Result<Self> {
+    pub fn new(ranks: &[u32], spread: impl Fn(Range<usize>) -> f64) -> Self {
         let depth = (libm::log2(ranks.len() as f64) * 2.0 / 3.0 - 1.0 + 1e-9) as usize;
         let unfitted = |rows| Slice { rows, basis: Cubics::default() };
         let (mut slices, mut levels) = (vec![unfitted(0..ranks.len())], vec![vec![0]]);
@@ -127,7 +127,7 @@ impl Tree {
             let mut level = Vec::new();
             for &index in &levels[coarse] {
                 let rows = slices[index].rows.clone();
-                let Some(cut) = cut(ranks, &rows, &spread)? else {
+                let Some(cut) = cut(ranks, &rows, &spread) else {
                     level.push(index);
                     continue;
                 };
@@ -157,7 +157,7 @@ impl Tree {
                 (slices[index].basis, halves[index]) = (basis, Some(Halves { first, transfer }));
             }
         }
-        Ok(Self { slices, levels, halves, leaves })
+        Self { slices, levels, halves, leaves }
     }
 
     /// The number of fitted functions at a level, apart from the overall mean.
@@ -208,13 +208,9 @@ impl Tree {
 }
 
 /// The edge between two values of y that is nearest the slice's middle on the arcsine scale.
-fn cut(
-    ranks: &[u32],
-    rows: &Range<usize>,
-    spread: impl Fn(Range<usize>) -> Result<f64>,
-) -> Result<Option<usize>> {
+fn cut(ranks: &[u32], rows: &Range<usize>, spread: impl Fn(Range<usize>) -> f64) -> Option<usize> {
     if rows.len() < 2 * FEWEST_SLICE_ROWS {
-        return Ok(None);
+        return None;
     }
     let (lowest, highest) = (rows.start + FEWEST_SLICE_ROWS, rows.end - FEWEST_SLICE_ROWS);
     let half = ranks.len() as f64 / 2.0;
@@ -228,12 +224,12 @@ fn cut(
     };
     let after = rank as usize - before;
     let lean = 2.0 * target - f64::from(rank);
-    Ok(match (before >= lowest, after <= highest) {
+    match (before >= lowest, after <= highest) {
         (false, false) => None,
         (true, false) => Some(before),
         (false, true) => Some(after),
         _ if lean.abs() > 1e-6 => Some(if lean < 0.0 { before } else { after }),
-        _ if spread(rows.start..before)? > spread(after..rows.end)? => Some(before),
+        _ if spread(rows.start..before) > spread(after..rows.end) => Some(before),
         _ => Some(after),
-    })
+    }
 }

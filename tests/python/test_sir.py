@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.datasets import load_wine
@@ -99,8 +100,11 @@ def test_labels_in_x_are_indicators_that_transform_remembers():
         result.transform(table.assign(kind="z"))
     with pytest.raises(TypeError, match="'kind' must hold labels"):
         result.transform(table.assign(kind=1.0))
-    with pytest.raises(ValueError, match="column 'size' where the fit had 'a'"):
-        result.transform(table.iloc[:, ::-1])
+    with pytest.raises(TypeError, match="'a' must hold numbers"):
+        result.transform(table.assign(a=size))
+    assert_array_equal(result.transform(table.iloc[:, ::-1]), result.transform(table))
+    with pytest.raises(ValueError, match=r"has the columns \['b', .*the fit had \['a', "):
+        result.transform(table.rename(columns={"a": "b"}))
     with pytest.raises(ValueError, match="x has 2 columns, but the fit had 3"):
         result.transform(table.iloc[:, :2])
 
@@ -110,6 +114,63 @@ def test_transform_keeps_the_differences_of_large_integers():
     small = (100 * x).astype(np.int64)
     expected = condep.sir(small.astype(float), y).transform(small - 1000)
     assert_allclose(condep.sir(small + 2**62, y).transform(small + 2**62 - 1000), expected)
+
+
+@pytest.mark.parametrize("origin", [2**63, 10**30])
+def test_transform_keeps_the_origin_of_integers_beyond_int64(origin):
+    x, y = single_index(4)
+    small = (100 * x[:, 0]).astype(np.int64)
+    large = np.array([origin + int(value) for value in small], dtype=object)
+    result, expected = condep.sir(large, y), condep.sir(small, y).transform(small)
+    for rows in (small < 0, small > 0):
+        assert_allclose(result.transform(large[rows]), expected[rows])
+
+
+TIMES = [
+    *(lambda t, unit=unit: t.astype(f"M8[{unit}]") for unit in ("D", "s", "us", "ns")),
+    lambda t: pd.Series(t.astype("M8[ms]")).dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo"),
+    lambda t: pl.Series(t.astype("M8[us]")),
+    pl.Series,
+    np.ndarray.tolist,
+]
+
+
+@pytest.mark.parametrize("fitted", TIMES)
+def test_transform_converts_times_to_the_unit_of_the_fit(fitted):
+    x, y = single_index(4)
+    days = (20_000 + 100 * x[:, 0]).astype(np.int64)
+    result, plain = condep.sir(fitted(days.astype("M8[D]")), y), condep.sir(days, y)
+    for later in TIMES:
+        assert_allclose(result.transform(later(days.astype("M8[D]"))), plain.transform(days))
+    noon = days.astype("M8[D]") + np.timedelta64(12, "h")
+    assert_allclose(result.transform(noon), plain.transform(days + 0.5))
+    for other in (days, days.astype("m8[D]")):
+        with pytest.raises(TypeError, match="must hold dates"):
+            result.transform(other)
+
+
+def test_a_time_beyond_the_unit_of_the_fit_is_refused():
+    result = condep.sir(np.arange(600).astype("M8[ns]"), np.arange(600))
+    with pytest.raises(ValueError, match="cannot hold"):
+        result.transform(np.array(["3000-01-01"], "M8[D]"))
+
+
+def test_a_label_that_occurs_once_is_to_be_merged():
+    x, y = single_index(4)
+    table = pd.DataFrame({"a": x[:, 0], "kind": ["z", *"uv" * 299, "u"]})
+    with pytest.warns(condep.DataWarning, match="kind=z.* is constant but for row 0.*merge"):
+        condep.sir(table, y)
+
+
+def test_many_columns_give_the_same_result_with_and_without_collinearity():
+    """The two take different factorisations, as do few and many directions."""
+    x = np.random.default_rng(5).normal(size=(2000, 60))
+    classes = np.digitize(x[:, 0] + x[:, 1], [-1, 0, 1]).astype(str)
+    plain, padded = condep.sir(x, classes, n_directions=1), np.c_[x, x[:, 0]]
+    with pytest.warns(condep.DataWarning, match="more than 3 direction"):
+        full = condep.sir(padded, classes, n_directions=60)
+    assert_allclose(full.pvalues[:60], plain.pvalues, atol=1e-9)
+    assert_allclose(abs(full.transform(padded)[:, :1]), abs(plain.transform(x)), atol=1e-9)
 
 
 def test_no_direction_gives_no_variate():
@@ -165,6 +226,19 @@ def test_the_estimator_keeps_one_direction_of_noise_and_reads_categories_as_clas
     result, model = condep.sir(x, classes), SlicedInverseRegression().fit(x, classes)
     assert (result.n_directions, model.n_directions_) == (0, 1)
     assert_array_equal(model.eigenvalues_, result.eigenvalues)
+
+
+@pytest.mark.parametrize("names", [np.arange(10), np.array(list("abcdefghij"))])
+def test_the_estimator_reads_labels_in_x_as_sir_does(names):
+    rng = np.random.default_rng(8)
+    codes, noise = rng.integers(10, size=600), rng.normal(size=(2, 600))
+    table = pd.DataFrame({"kind": pd.Categorical(names[codes]), "z": noise[0]})
+    y = (codes % 3 == 1) + noise[1] / 10
+    for x in (table, table.astype({"kind": str})):
+        model, result = SlicedInverseRegression().fit(x, y), condep.sir(x, y)
+        assert model.eigenvalues_[0] > 0.9
+        assert model.component_names_ == result.names
+        assert_array_equal(model.transform(x[:5]), result.transform(x[:5]))
 
 
 def test_a_parallel_grid_search_finds_the_dimension():
