@@ -177,6 +177,13 @@ pub(crate) fn require_rows(purpose: &str, actual: usize, required: usize) -> Res
     Ok(())
 }
 
+pub(crate) fn require_length(argument: impl Display, actual: usize, expected: usize) -> Result<()> {
+    if actual != expected {
+        return Err(Error::RowMismatch { argument: argument.to_string(), actual, expected });
+    }
+    Ok(())
+}
+
 /// Refuses work up front if the system would not grant its memory, as a failed allocation aborts.
 ///
 /// The size is a float so that callers can multiply counts without overflow.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::error::{require, require_memory};
+use crate::error::{require, require_length, require_memory};
 use crate::numeric::simd::any;
 use crate::parallel::grain;
 use crate::{Error, Result};
@@ -263,11 +263,7 @@ impl Table {
 
     /// Requires `expected` rows of a table that may have no columns.
     pub(crate) fn require_length(&self, argument: &str, expected: usize) -> Result<()> {
-        if self.width() > 0 && self.rows() != expected {
-            let argument = argument.into();
-            return Err(Error::RowMismatch { argument, actual: self.rows(), expected });
-        }
-        Ok(())
+        if self.width() == 0 { Ok(()) } else { require_length(argument, self.rows(), expected) }
     }
 
     /// Requires at least one column, and `expected` rows.

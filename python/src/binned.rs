@@ -4,10 +4,9 @@ use condep::BinnedTest;
 use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
-use crate::crt::Vector;
 use crate::error::messages;
 use crate::runtime::Runtime;
-use crate::table::Triple;
+use crate::table::{Triple, Vector};
 
 #[pyfunction]
 fn binned_test<'py>(

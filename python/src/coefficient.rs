@@ -1,13 +1,13 @@
 //! `xi` and `chatterjee`.
 
 use condep::{Chatterjee, Ties, Xi};
-use numpy::{IntoPyArray, PyArray2};
+use numpy::IntoPyArray;
 use pyo3::prelude::*;
 
 use crate::error::messages;
 use crate::options::{scale_named, search_cost};
 use crate::runtime::Runtime;
-use crate::table::{PyTable, Triple};
+use crate::table::{Matrix, PyTable, Triple};
 
 #[pyfunction]
 fn xi(
@@ -26,8 +26,6 @@ fn xi(
     let found = runtime.run(py, cost, |monitor| options.monitor(monitor).compute(x, y, given))?;
     Ok((found.statistic, found.numerator, found.denominator, messages(&found.warnings)))
 }
-
-type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 #[pyfunction]
 fn chatterjee<'py>(

@@ -2,19 +2,16 @@
 
 use condep::{
     Boundary, Centre, ConditionalCovariance, CovarianceMethod, Error, Estimate,
-    QuadraticFunctional, Sir, Sobol, Values,
+    QuadraticFunctional, Sir, Sobol,
 };
 use ndarray::{Array2, ArrayView1};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::error::{messages, to_python};
 use crate::runtime::Runtime;
-use crate::table::PyTable;
-
-type Vector<'py> = Bound<'py, PyArray1<f64>>;
-type Matrix<'py> = Bound<'py, PyArray2<f64>>;
+use crate::table::{Matrix, PyTable, Vector};
 
 /// The numbers in one estimate: its value, its standard error, and its boundary or four NaNs.
 const FIELDS: usize = 6;
@@ -48,17 +45,6 @@ fn intervals<'py>(
     let (low, high): (Vec<f64>, Vec<f64>) =
         packed.as_array().rows().into_iter().map(interval).collect::<PyResult<_>>()?;
     Ok((low.into_pyarray(packed.py()), high.into_pyarray(packed.py())))
-}
-
-/// A table's columns as the blocks that would make it again, for pickling.
-#[pyfunction]
-fn table_blocks<'py>(py: Python<'py>, table: &PyTable) -> Vec<Bound<'py, PyAny>> {
-    let block = |column: &condep::Column| match column.values() {
-        Values::Real(values) => values.to_pyarray(py).into_any(),
-        Values::Integer(values) => values.to_pyarray(py).into_any(),
-        Values::Categories { codes, .. } => codes.to_pyarray(py).into_any(),
-    };
-    table.0.columns().iter().map(block).collect()
 }
 
 /// Only the paper's method has a seed.
@@ -191,7 +177,6 @@ fn quadratic_functional<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(intervals, module)?)?;
-    module.add_function(wrap_pyfunction!(table_blocks, module)?)?;
     module.add_function(wrap_pyfunction!(conditional_covariance, module)?)?;
     module.add_function(wrap_pyfunction!(vech_covariance, module)?)?;
     module.add_function(wrap_pyfunction!(sir, module)?)?;

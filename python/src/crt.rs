@@ -2,16 +2,14 @@
 
 use condep::Crt;
 use condep::crt::{Builtin, Plan};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::error::{messages, to_python};
 use crate::options::{scale_named, search_cost};
 use crate::runtime::Runtime;
 use crate::sampler::PySampler;
-use crate::table::{PyTable, Triple};
-
-pub type Vector<'py> = Bound<'py, PyArray1<f64>>;
+use crate::table::{PyTable, Triple, Vector};
 
 #[pyclass(frozen, name = "Plan", module = "condep._core")]
 struct PyPlan {

@@ -1,9 +1,8 @@
 //! The law that `samplers.Fitted` learns.
 
-use condep::sampler::{Fitted, Law, Sampler};
+use condep::sampler::{Fitted, Law};
 use pyo3::prelude::*;
 
-use crate::error::messages;
 use crate::runtime::Runtime;
 use crate::sampler::PySampler;
 use crate::table::PyTable;
@@ -25,11 +24,10 @@ impl PyLaw {
         runtime: Runtime<'_>,
         given: &PyTable,
         y: &PyTable,
-    ) -> PyResult<(PySampler, Vec<String>)> {
+    ) -> PyResult<PySampler> {
         let (cost, y) = (10_000.0 * y.cells(), y.column()?);
         let donors = runtime.run(py, cost, |monitor| self.0.sampler(&given.0, y, monitor))?;
-        let warnings = messages(donors.warnings());
-        Ok((PySampler(Box::new(donors)), warnings))
+        Ok(PySampler(Box::new(donors)))
     }
 }
 

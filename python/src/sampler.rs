@@ -5,7 +5,7 @@ use ndarray::Array2;
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::error::to_python;
+use crate::error::{messages, to_python};
 use crate::runtime::{Runtime, run_attached};
 use crate::table::PyTable;
 
@@ -52,6 +52,10 @@ impl PySampler {
     #[staticmethod]
     fn ready(draws: PyReadonlyArray2<f64>) -> PyResult<Self> {
         Self::new(Ok(Ready(draws.as_array().to_owned())))
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        messages(self.0.warnings())
     }
 
     /// The numbered draws themselves, for a statistic written in Python.

@@ -6,9 +6,9 @@ use condep::{Column, Table, Values};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::crt::Vector;
 use crate::runtime::Runtime;
 use crate::sampler::PySampler;
+use crate::table::Vector;
 
 fn joined(y: &Column, tables: &[&Table]) -> Vec<f64> {
     let columns = [y].into_iter().chain(tables.iter().flat_map(|table| table.columns()));

@@ -1,15 +1,18 @@
 //! NumPy arrays as owned columns.
 
-use condep::{Column, Table};
+use condep::{Column, Table, Values};
 use ndarray::{ArrayView2, ArrayViewD, Axis};
 use numpy::prelude::*;
-use numpy::{Element, PyArrayDyn};
+use numpy::{Element, PyArray1, PyArray2, PyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
 use crate::error::to_python;
 use crate::runtime::run_attached;
+
+pub type Vector<'py> = Bound<'py, PyArray1<f64>>;
+pub type Matrix<'py> = Bound<'py, PyArray2<f64>>;
 
 /// One or more columns. The dtype tells their kind: `uint32` stands for unordered levels.
 enum Block<'a> {
@@ -101,6 +104,18 @@ impl PyTable {
     }
 }
 
+/// A table's columns as the blocks that would make it again, for pickling.
+#[pyfunction]
+fn table_blocks<'py>(py: Python<'py>, table: &PyTable) -> Vec<Bound<'py, PyAny>> {
+    let block = |column: &Column| match column.values() {
+        Values::Real(values) => values.to_pyarray(py).into_any(),
+        Values::Integer(values) => values.to_pyarray(py).into_any(),
+        Values::Categories { codes, .. } => codes.to_pyarray(py).into_any(),
+    };
+    table.0.columns().iter().map(block).collect()
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(table_blocks, module)?)?;
     module.add_class::<PyTable>()
 }

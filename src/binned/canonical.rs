@@ -55,10 +55,3 @@ impl Canonical {
         Ok(Self { x, y, given: arranged, order, warning })
     }
 }
-
-/// The inverse of a permutation.
-pub(super) fn places_in(order: &[u32]) -> Vec<u32> {
-    let mut places = vec![0; order.len()];
-    order.iter().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
-    places
-}

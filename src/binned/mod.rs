@@ -15,8 +15,8 @@ pub(crate) use canonical::Canonical;
 pub(crate) use statistic::BinnedStatistic;
 
 use crate::crt::Plan;
+use crate::rank::inverse;
 use crate::{Column, CrtResult, Monitor, Result, Table, Warning};
-use canonical::places_in;
 use layout::Layout;
 use local::{LocalPermutation, Trend};
 
@@ -87,7 +87,12 @@ impl BinnedTest {
         let sparse_bins = statistic.warning.take();
         let (sampler, (mut statistic, doubt)) = rayon::join(
             || LocalPermutation::new(strata, &trend, &bins),
-            || (statistic.renumbered(&places_in(&strata.order)), doubt(&layout, &trend)),
+            || {
+                (
+                    statistic.renumbered(&inverse(strata.order.iter().copied())),
+                    doubt(&layout, &trend),
+                )
+            },
         );
         statistic.draws_are_bins = true;
         let observed: Vec<f64> = statistic.observed.0.iter().map(|&bin| bin.into()).collect();

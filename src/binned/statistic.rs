@@ -12,10 +12,10 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
 use super::bins::{bin_count, bins_of, cells_of, write_bins};
-use super::canonical::{Canonical, places_in};
+use super::canonical::Canonical;
 use crate::crt::{Draws, Evaluator, Statistic};
 use crate::numeric::simd::vectorized;
-use crate::rank::{Sorted, Sorter};
+use crate::rank::{Sorted, Sorter, inverse};
 use crate::rng::mix;
 use crate::table::gather;
 use crate::{Monitor, Result, Warning, stream};
@@ -217,7 +217,7 @@ impl BinnedStatistic {
 
     /// Gives each row a new number.
     pub(super) fn renumbered(mut self, numbers: &[u32]) -> Self {
-        self.observed.0 = gather(&self.observed.0, &places_in(numbers));
+        self.observed.0 = gather(&self.observed.0, &inverse(numbers.iter().copied()));
         for bin in &mut self.bins {
             let rows = bin.counting.iter_mut().chain(&mut bin.rows);
             rows.for_each(|row| *row = numbers[*row as usize]);

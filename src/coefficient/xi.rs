@@ -5,11 +5,11 @@
 
 use super::Response;
 use crate::error::{require, require_memory};
-use crate::neighbors::{Graph, Kernel, require_neighbors};
+use crate::neighbors::{Graph, Kernel, Points, require_neighbors};
 use crate::parallel::join;
 use crate::rank::repeated_rows;
 use crate::rng::mix;
-use crate::scale::{Axis, Points};
+use crate::scale::Axis;
 use crate::{Column, Monitor, Result, Scale, Table, Ties, Warning};
 
 /// Options for ξ, which measures how much x tells about y once `given` is known.

@@ -16,10 +16,11 @@ use crate::error::{require, require_memory};
 use crate::numeric::dense::{
     Matrix, View, eigen, gram, shared_product, symmetrized, to_array, weighted,
 };
+use crate::standard::Units;
 use crate::{Column, Estimate, Monitor, Result, Table, Warning};
 use influence::{Errors, Influence, Splitter};
 use ordered::{Ordering, regress, standardize};
-use sample::{Units, doubled_ranks};
+use sample::doubled_ranks;
 use selection::Detail;
 use vech::{VechSums, vech_entries};
 use whitening::Whitening;

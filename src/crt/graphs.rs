@@ -8,10 +8,9 @@ use super::adaptive::{self, Trends};
 use super::{Draws, Evaluator, Statistic};
 use crate::coefficient::{Problem, Response, baseline_loss, explained};
 use crate::error::require_memory;
-use crate::neighbors::Graph;
+use crate::neighbors::{Graph, Points};
 use crate::numeric::simd::{aligned_rows, vectorized};
 use crate::rank::Ranker;
-use crate::scale::Points;
 use crate::{Monitor, Result, Table, Ties};
 
 const LANES: usize = 16;

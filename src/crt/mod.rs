@@ -144,9 +144,10 @@ impl Crt {
             Builtin::Adaptive => None,
             Builtin::Binned { smoothness } => {
                 let data = Canonical::new(x, y, given)?;
-                let mut plan =
-                    Plan::new(y, BinnedStatistic::new(&data, smoothness, &self.monitor)?);
-                plan.warnings.extend(data.warning);
+                let mut statistic = BinnedStatistic::new(&data, smoothness, &self.monitor)?;
+                let warnings = [data.warning, statistic.warning.take()];
+                let mut plan = Plan::new(y, statistic);
+                plan.warnings.extend(warnings.into_iter().flatten());
                 return Ok(plan);
             }
         };

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::coefficient::Problem;
 use crate::neighbors::Graph;
-use crate::scale::Points;
+use crate::neighbors::Points;
 use crate::{Column, Monitor, Result, Scale, Table, Ties};
 
 /// A feature, and the loss once it has joined those before it.

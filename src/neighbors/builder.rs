@@ -4,9 +4,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::FxHashMap;
 
+use super::Points;
 use super::Ties;
 use super::graph::{Bundle, Layer, Link, Span, Weight};
-use crate::scale::Points;
 use crate::{Error, Monitor, Result, stream};
 
 /// Targets longer than this are summed from sorted ranks, not pair by pair.

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 
+use super::Points;
 use super::graph::Span;
 use crate::rank::Sorted;
-use crate::scale::{Axis, Points};
+use crate::scale::Axis;
 use crate::{Monitor, Result};
 
 /// The groups in one task.

@@ -7,10 +7,11 @@
 use rayon::prelude::*;
 
 use super::Graph;
+use super::Points;
 use super::builder::{Builder, Candidate, Job};
 use super::duplicates::{Groups, sort_by_axes};
 use super::graph::Span;
-use crate::scale::{Coordinates, Points};
+use crate::scale::Coordinates;
 use crate::{Monitor, Result};
 
 /// With fewer levels than this, the ties are few enough to list.

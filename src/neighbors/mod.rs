@@ -13,6 +13,7 @@ mod levels;
 mod line;
 mod loss;
 mod moments;
+mod points;
 mod self_join;
 #[cfg(test)]
 mod tests;
@@ -21,9 +22,9 @@ mod wide;
 
 pub(crate) use graph::Graph;
 pub(crate) use loss::{Kernel, Loss};
+pub(crate) use points::Points;
 
 use crate::error::{require_memory, require_rows};
-use crate::scale::Points;
 use crate::{Monitor, Result};
 use builder::Job;
 use duplicates::Groups;

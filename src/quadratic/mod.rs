@@ -5,9 +5,9 @@ mod statistic;
 
 use std::borrow::Cow;
 
-use crate::error::{require, require_rows};
+use crate::error::{require, require_length, require_rows};
 use crate::rank::repeated_rows;
-use crate::{Column, Error, Estimate, Monitor, Result, Table, Warning};
+use crate::{Column, Error, Estimate, Monitor, Result, Warning};
 use kernel::Kernel;
 
 const ARGUMENTS: [&str; 3] = ["xi", "xj", "y"];
@@ -137,7 +137,7 @@ fn within<'a>(
         low < high && (high - low).is_finite(),
         "bounds must be finite and increasing, but those of {argument} are ({low}, {high})"
     );
-    Table::from(column.clone()).require_length(argument, rows)?;
+    require_length(argument, column.len(), rows)?;
     let name = || column.describe(argument, None);
     require!(!column.is_categorical(), "{} holds labels; pass numbers", name());
     let values = column.floats();

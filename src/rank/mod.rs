@@ -37,6 +37,11 @@ impl Sorted {
         sorted
     }
 
+    /// The order of rows that each have a position of their own.
+    pub fn from_places(places: impl ExactSizeIterator<Item = u32>) -> Self {
+        Self { order: inverse(places), ties: Vec::new() }
+    }
+
     /// Sorts a column. Categories go by their codes.
     pub fn of(column: &Column) -> Self {
         match column.values() {
@@ -125,4 +130,11 @@ impl Sorted {
         let ties = (rows > 1).then_some(0..rows as u32);
         Self { order: (0..rows as u32).collect(), ties: ties.into_iter().collect() }
     }
+}
+
+/// Where each number stands in a permutation.
+pub(crate) fn inverse(permutation: impl ExactSizeIterator<Item = u32>) -> Vec<u32> {
+    let mut places = vec![0; permutation.len()];
+    permutation.zip(0..).for_each(|(number, place)| places[number as usize] = place);
+    places
 }

@@ -17,7 +17,7 @@ pub use permutation::Permutation;
 pub use poisson::Poisson;
 pub use ready::Ready;
 
-use crate::error::require;
+use crate::error::{self, require};
 use crate::numeric::simd::vectorized;
 use crate::{Column, Error, Generator, Result, Warning};
 
@@ -121,11 +121,7 @@ impl<T> PerRow<T> {
 }
 
 fn require_length(name: &str, actual: usize, expected: usize) -> Result<()> {
-    if actual != expected {
-        let argument = format!("the sampler's {name}");
-        return Err(Error::RowMismatch { argument, actual, expected });
-    }
-    Ok(())
+    error::require_length(format_args!("the sampler's {name}"), actual, expected)
 }
 
 fn require_numbers(sampler: &str, observed: &Column) -> Result<()> {

@@ -5,7 +5,7 @@ use rand::seq::SliceRandom;
 
 use super::{Draw, Sampler, require_length};
 use crate::rank::Sorted;
-use crate::{Column, Generator, Result, Table};
+use crate::{Column, Generator, Result, Table, Warning};
 
 /// Shuffles y among rows of the same stratum.
 ///
@@ -54,6 +54,13 @@ impl Sampler for Permutation {
     fn check(&self, observed: &Column) -> Result<()> {
         let rows = self.strata.as_ref().map_or(observed.len(), Sorted::len);
         require_length("strata", rows, observed.len())
+    }
+
+    fn warnings(&self) -> &[Warning] {
+        match &self.strata {
+            Some(strata) if 10 * strata.distinct() > 9 * strata.len() => &[Warning::SparseStrata],
+            _ => &[],
+        }
     }
 
     fn as_permutation(&self) -> Option<&Self> {

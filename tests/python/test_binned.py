@@ -95,6 +95,8 @@ def test_empty_bins_are_pointed_out():
     for x, given in [(X, (np.arange(600) // 3).astype(str)), (np.c_[X, wide], GIVEN)]:
         with pytest.warns(condep.DataWarning, match="share their bins.*little power"):
             binned(x, X, given=given)
+        with pytest.warns(condep.DataWarning, match="share their bins.*little power"):
+            condep.crt(x, X, given=given, sampler=condep.samplers.Normal(), statistic="binned")
 
 
 def test_finds_what_xi_misses_on_example_a1():

@@ -28,6 +28,25 @@ def test_is_the_mean_over_all_orders_of_tied_x(x_is_labels, y_is_labels):
         assert condep.chatterjee(x, y).statistic == pytest.approx(naive.chatterjee(x, y), abs=1e-12)
 
 
+@pytest.mark.parametrize("y_is_labels", [False, True])
+def test_long_tied_columns_match_their_contingency_table(y_is_labels):
+    rng, n = np.random.default_rng(4), 200_000
+    x = rng.integers(7, size=n)
+    y = x + rng.integers(30, size=n)
+    counts = pd.crosstab(x, y).to_numpy(float)
+    sizes, totals = counts.sum(1), counts.sum(0)
+    ranks, at_least = totals.cumsum(), n - totals.cumsum() + totals
+    if y_is_labels:
+        change, expected = 1 - np.eye(len(ranks)), n - totals @ totals / n
+    else:
+        change = abs(ranks[:, None] - ranks)
+        expected = 2 * totals @ (at_least * (n - at_least)) / n
+    pairs = counts @ change @ counts.T
+    path = (pairs.diagonal() / sizes).sum() + (pairs.diagonal(1) / sizes[1:] / sizes[:-1]).sum()
+    found = condep.chatterjee(x, pd.Categorical(y) if y_is_labels else y)
+    assert found.statistic == pytest.approx(1 - path / expected, abs=1e-12)
+
+
 @pytest.mark.parametrize("x_kind", ["binary", "lattice", "rounded", "labels", "many labels"])
 @pytest.mark.parametrize("y_kind", ["continuous", "binary", "labels"])
 def test_pvalue_is_calibrated_with_ties(x_kind, y_kind):

@@ -167,8 +167,11 @@ def test_permutations_are_uniform_within_strata():
 @pytest.mark.parametrize("statistic", ["adaptive", "xi", correlation])
 def test_draws_equal_to_the_observed_give_one(statistic):
     x, y, given = np.random.default_rng(15).normal(size=(3, 100))
-    for sampler in (Normal(y, 0), Permutation(given), np.tile(y, (50, 1))):
+    for sampler in (Normal(y, 0), np.tile(y, (50, 1))):
         assert condep.crt(x, y, given=given, sampler=sampler, statistic=statistic).pvalue == 1
+    with pytest.warns(condep.DataWarning, match="few rows are close enough"):
+        lone = condep.crt(x, y, given=given, sampler=Permutation(given), statistic=statistic)
+    assert lone.pvalue == 1
 
 
 def test_a_statistic_equal_up_to_rounding_gives_one():

@@ -57,6 +57,27 @@ def test_a_large_search_agrees_with_scipy():
     assert condep.xi(x, ranks, k=2, scale="none").statistic == pytest.approx(expected, abs=1e-12)
 
 
+@pytest.mark.parametrize("gap", [0, 3])
+def test_a_wide_search_is_exact_whether_or_not_boxes_prune(gap):
+    rng, n = np.random.default_rng(5), 2000
+    x, y = rng.normal(size=(n, 20)) + gap * rng.integers(2, size=(n, 1)), rng.permutation(n) + 1
+    nearest = cKDTree(x).query(x, 4)[1][:, 1:]
+    total = np.minimum(y[:, None], y[nearest]).mean(1).sum()
+    expected = (6 * total - (n + 1) * (2 * n + 1)) / (n * n - 1)
+    assert condep.xi(x, y, k=3, scale="none").statistic == pytest.approx(expected, abs=1e-12)
+
+
+def test_a_very_large_tied_group_matches_the_sum_over_its_pairs():
+    rng, n = np.random.default_rng(6), 300_000
+    y = rng.permutation(n) + 1
+    x = y + n * rng.normal(size=n) > n / 2
+    # The r-th smallest of m ranks is the lesser in 2(m − r) ordered pairs.
+    groups = [np.sort(y[x == side]) for side in (False, True)]
+    total = sum(2 * ranks @ np.arange(len(ranks))[::-1] / (len(ranks) - 1) for ranks in groups)
+    expected = (6 * total - (n + 1) * (2 * n + 1)) / (n * n - 1)
+    assert condep.xi(x, y).statistic == pytest.approx(expected, abs=1e-12)
+
+
 def test_random_ties_average_to_the_default():
     rng = np.random.default_rng(2)
     x = naive.table(["lattice", "labels"], 200, rng)

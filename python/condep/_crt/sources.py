@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from condep import _core
 from condep._input import Data, read
+from condep._runtime import warn
 from condep._types import Floats, Runtime
 from condep.samplers import Normal, Permutation, Sampler
 
@@ -28,6 +29,7 @@ class Native:
     def __init__(self, sampler: Sampler, data: Mapping[str, Data], seed: int, run: Runtime) -> None:
         self.sampler, self.y, self.seed = sampler, data["y"], seed
         self.bound = sampler._bind(data, run)
+        warn(self.bound.warnings())
 
     def evaluate(self, plan: _core.Plan, span: Span, run: Runtime) -> Floats:
         return plan.block(run, self.bound, self.seed, span)

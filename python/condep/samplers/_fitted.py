@@ -10,7 +10,7 @@ from condep import _core
 from condep._input import Data, read
 from condep._input.schema import Schema
 from condep._options import optional_import
-from condep._runtime import runtime, warn
+from condep._runtime import runtime
 from condep._types import Floats, NanPolicy, Runtime, TableLike
 from condep.samplers._base import Sampler
 
@@ -115,9 +115,7 @@ class Fitted(Sampler):
         columns = self._given.schema.match(data["given"])
         given = self._given.table(columns, self._predict(columns), run)
         y = self._y.table(self._y.schema.match(data["y"]), [], run)
-        sampler, doubts = law.sampler(run, given, y)
-        warn(doubts)
-        return sampler
+        return law.sampler(run, given, y)
 
     def _decode(self, draws: Floats) -> NDArray[Any]:
         column = self._y.columns[0]

@@ -8,7 +8,7 @@ use super::variable::share;
 use crate::error::require;
 use crate::neighbors::tree::MOST_AXES;
 use crate::numeric::special::normal_tail;
-use crate::rank::{NormalScores, Sorted};
+use crate::rank::{NormalScores, Sorted, inverse};
 use crate::{Column, Result};
 
 pub(super) struct Response {
@@ -30,8 +30,7 @@ impl Response {
         let coding = Coding::response(y);
         let (values, rows) = (coding.reference(y), y.len());
         let order = Sorted::new(&values);
-        let mut positions = vec![0; rows];
-        order.order.iter().zip(0..).for_each(|(&row, position)| positions[row as usize] = position);
+        let positions = inverse(order.order.iter().copied());
         let by_position = |score: &dyn Fn(&Range<usize>) -> f64| -> Vec<f64> {
             order.runs().flat_map(|run| repeat_n(score(&run), run.len())).collect()
         };
