@@ -14,7 +14,9 @@ from statsmodels.regression.dimred import SlicedInverseReg
 import condep
 
 # Skewed columns do have dominant rows, and rounded normals have rare labels.
-warnings.filterwarnings("ignore", ".*(carries most|is constant but|occur only once)", condep.DataWarning)
+warnings.filterwarnings(
+    "ignore", ".*(carries most|is constant but|occur only once)", condep.DataWarning
+)
 
 
 def sir_case(data: str, x: object, y: object, numbers: tuple[Floats, Floats] | None = None) -> Case:

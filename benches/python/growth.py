@@ -11,13 +11,17 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import scipy.stats
-from harness import best_seconds, peak_bytes
+from harness import Call, best_seconds, peak_bytes
 from inputs import Floats, table
 from run import duration
 
 import condep
 from condep.samplers import Normal
 
+# A count of units, and the call that works through them.
+Work = tuple[float, Call]
+# Ranking a value reads or writes its bucket's size, slot, contents and start.
+SCATTERED = 4
 CALLS: dict[str, Callable[[Floats, Floats], object]] = {
     "xi": condep.xi,
     "chatterjee": condep.chatterjee,
@@ -40,7 +44,7 @@ def growth_rows() -> Iterator[str]:
     for name, function in CALLS.items():
         calls = [partial(function, *table("normal", n, 3)) for n in (10**5, 10**6)]
         sizes = [f"{peak_bytes(call) / 1e6:.0f} MB" for call in calls]
-        times = [duration(best_seconds(call)) for call in calls]
+        times = [*map(duration, best_seconds(*calls))]
         yield f"| `{name}` | {' | '.join(times + sizes)} |"
 
 
@@ -59,14 +63,15 @@ def overhead_rows() -> Iterator[str]:
     x, y = table("normal", 100, 3)
     # All of the call, so more than its time outside Rust.
     for name in ("xi", "chatterjee"):
-        seconds = best_seconds(partial(CALLS[name], x, y))
+        [seconds] = best_seconds(partial(CALLS[name], x, y))
         yield f"| All of `{name}` on 100 × 3 | {duration(seconds)} | 30 µs outside Rust |"
     x, y = table("normal", 10**5, 3)
     frames = {"pandas": (pd.DataFrame(x), pd.Series(y)), "polars": (pl.DataFrame(x), pl.Series(y))}
     for name in ("xi", "chatterjee", "sir", "sobol"):
-        array = best_seconds(partial(CALLS[name], x, y))
-        for library, data in frames.items():
-            ratio = best_seconds(partial(CALLS[name], *data)) / array
+        calls = [partial(CALLS[name], *data) for data in [(x, y), *frames.values()]]
+        array, *others = best_seconds(*calls)
+        for library, seconds in zip(frames, others, strict=True):
+            ratio = seconds / array
             yield f"| `{name}`, {library} over NumPy, 100,000 × 3 | {ratio:.2f}× | 1.2× |"
 
 
@@ -74,45 +79,48 @@ def ceiling_rows() -> Iterator[str]:
     """Each hot loop beside a plain operation that the same resource bounds."""
     yield "| Work | Rate | Bound by | That rate | Share |\n| --- | --: | --- | --: | --: |"
 
-    def row(work: str, rate: float, bound: str, best: float, unit: str) -> str:
+    def row(work: str, ours: Work, bound: str, plain: Work, unit: str) -> str:
+        seconds = best_seconds(ours[1], plain[1])
+        rate, best = ours[0] / seconds[0], plain[0] / seconds[1]
         rates = [f"{value / 1e9:.3g} {unit}/ns" for value in (rate, best)]
         return f"| {work} | {rates[0]} | {bound} | {rates[1]} | {rate / best:.0%} |"
 
     x, y = table("normal", 15_000, 27)
     square = np.ones((2000, 2000), dtype=np.float32)
-    terms = len(x) * x.size / best_seconds(partial(condep.xi, x, y))
-    products = 2000**3 / best_seconds(lambda: square @ square)
-    yield row("`xi`, 15,000 × 27", terms, "arithmetic: a float32 matrix product", products, "terms")
+    search, product = (
+        (len(x) * x.size, partial(condep.xi, x, y)),
+        (2000**3, lambda: square @ square),
+    )
+    yield row("`xi`, 15,000 × 27", search, "arithmetic: a float32 matrix product", product, "terms")
 
     x, y = table("normal", 10**6, 3)
     call, source = partial(condep.xi, x, y, workers=1), np.ones(2**24)
-    written = peak_bytes(call) / best_seconds(call)
-    copied = source.nbytes / best_seconds(source.copy)
-    yield row(
-        "`xi`, 10⁶ × 3, one thread", written, "memory: a copy to fresh pages", copied, "bytes"
-    )
+    search, copy = (peak_bytes(call), call), (source.nbytes, source.copy)
+    yield row("`xi`, 10⁶ × 3, one thread", search, "memory: a copy to fresh pages", copy, "bytes")
 
-    x, y = table("normal", 20_000, 3)
-    test = partial(condep.crt, x[:, 0], y, given=x[:, 1:], sampler=Normal(), statistic="xi")
-    ranked = 999 * len(y) / best_seconds(partial(test, workers=1))
-    order, ranks = np.argsort(y), np.arange(len(y), dtype=np.int32)
-    gathered = len(y) / best_seconds(partial(ranks.take, order, mode="wrap")) / 3
-    yield row(
-        "`crt`, k = 1, one thread", ranked, "cache: three scattered accesses", gathered, "rows"
-    )
+    def test(n: int, sampler: object, workers: int | None = 1) -> Work:
+        x, y = table("normal", n, 3)
+        options = {"sampler": sampler, "statistic": "xi", "workers": workers}
+        return 999 * n, partial(condep.crt, x[:, 0], y, given=x[:, 1:], **options)
+
+    rng = np.random.default_rng(0)
+    for n in (20_000, 200_000):
+        order, ranks = rng.permutation(n), np.arange(n, dtype=np.int32)
+        gathers = n / SCATTERED, partial(ranks.take, order, mode="wrap")
+        work, bound = f"`crt`, k = 1, {n:,} rows, one thread", f"{SCATTERED} scattered accesses"
+        yield row(work, test(n, Normal()), f"cache: {bound}", gathers, "rows")
+
+    n = 20_000
+    mean = rng.normal(size=n)
 
     def draw(rng: np.random.Generator, size: int) -> Floats:
-        return y + rng.standard_normal((size, len(y)))
+        return mean + rng.standard_normal((size, n))
 
-    gamma, rng = scipy.stats.gamma(2, loc=y), np.random.default_rng(0)
-    samplers = {
-        "a callable": (draw, partial(draw, rng, 16), None),
-        "SciPy's gamma, one thread": (gamma, partial(gamma.rvs, (16, len(y)), rng), 1),
-    }
-    for name, (sampler, alone, workers) in samplers.items():
-        tested = 999 * len(y) / best_seconds(partial(test, sampler=sampler, workers=workers))
-        drawn = 16 * len(y) / best_seconds(alone)
-        yield row(f"`crt` with {name}", tested, "the sampler alone", drawn, "rows")
+    gamma, bound = scipy.stats.gamma(2, loc=mean), "the sampler alone"
+    alone = 16 * n, partial(draw, rng, 16)
+    yield row("`crt` with a callable", test(n, draw, None), bound, alone, "rows")
+    alone = 16 * n, partial(gamma.rvs, (16, n), rng)
+    yield row("`crt` with SciPy's gamma, one thread", test(n, gamma), bound, alone, "rows")
 
 
 if __name__ == "__main__":

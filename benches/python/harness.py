@@ -9,6 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 Call = Callable[[], object]
+TURNS = 4
+TURN_SECONDS = 0.1
+# Past this, two turns are enough.
+LONGEST_SECONDS = 8
 
 
 @dataclass(frozen=True)
@@ -42,14 +46,21 @@ class Measurement:
     peak_bytes: int
 
 
-def best_seconds(call: Call, budget: float = 0.4) -> float:
-    """The fastest of as many runs as fit in the budget; two at least, unless one is very long."""
-    best, spent, runs = math.inf, 0.0, 0
-    while spent < budget or (runs < 2 and spent < 15):
-        start = time.perf_counter()
-        call()
-        elapsed = time.perf_counter() - start
-        best, spent, runs = min(best, elapsed), spent + elapsed, runs + 1
+def best_seconds(*calls: Call) -> list[float]:
+    """The fastest run of each call. They take turns, so that a busy spell slows them all."""
+    best, began = [math.inf] * len(calls), time.perf_counter()
+    for turn in range(TURNS):
+        for at, call in enumerate(calls):
+            spent = 0.0
+            while spent < TURN_SECONDS:
+                start = time.perf_counter()
+                call()
+                elapsed = time.perf_counter() - start
+                best[at], spent = min(best[at], elapsed), spent + elapsed
+        # A peer's idle threads spin for a while, and would slow the next call.
+        time.sleep(0.15)
+        if turn > 0 and time.perf_counter() - began > LONGEST_SECONDS:
+            break
     return best
 
 
@@ -70,9 +81,6 @@ def peak_bytes(call: Call) -> int:
 
 def measure(case: Case) -> Measurement:
     peak = peak_bytes(lambda: case.ours(None))
-    seconds = best_seconds(lambda: case.ours(None))
-    serial = best_seconds(lambda: case.ours(1))
-    peer = min(map(best_seconds, case.peer_calls), default=None)
-    # The peer's idle threads spin for a while, and would slow the next case.
-    time.sleep(0.2)
-    return Measurement(seconds, serial, peer, peak)
+    calls = lambda: case.ours(None), lambda: case.ours(1), *case.peer_calls
+    seconds, serial, *peers = best_seconds(*calls)
+    return Measurement(seconds, serial, min(peers, default=None), peak)
