@@ -18,10 +18,15 @@ def case(law: str, n: int, k: int | None, shape: str = "normal") -> Case:
     x, given = columns[:, 2], columns[:, :2]
     mean = np.sin(given[:, 0])
     chance, rate, gamma = (1 + mean) / 2, 3 + mean, scipy.stats.gamma(2, loc=mean)
+    half = chance / 2
     noise = np.random.default_rng(0).normal(size=n)
     sampler, draw = {
         "Normal": (samplers.Normal(mean, 1), lambda rng: mean + rng.standard_normal(n)),
         "Bernoulli": (samplers.Bernoulli(chance), lambda rng: 1.0 * (rng.random(n) < chance)),
+        "Categorical": (
+            samplers.Categorical(np.column_stack([half, half, 1 - chance])),
+            lambda rng: ((uniform := rng.random(n)) > half) + 1.0 * (uniform > chance),
+        ),
         "Poisson": (samplers.Poisson(rate), lambda rng: rng.poisson(rate)),
         "Permutation": (samplers.Permutation(), lambda rng: rng.permutation(noise)),
         "SciPy gamma": (gamma, lambda rng: gamma.rvs(n, random_state=rng)),
@@ -53,5 +58,5 @@ def cases() -> Iterator[Case]:
         yield case("Normal", n, None)
     for shape in ("clustered", "rounded", "binary"):
         yield case("Normal", 20_000, 1, shape)
-    for law in ("Bernoulli", "Poisson", "Permutation", "SciPy gamma", "callable"):
+    for law in ("Bernoulli", "Categorical", "Poisson", "Permutation", "SciPy gamma", "callable"):
         yield case(law, 20_000, 1)

@@ -26,6 +26,7 @@ class Case:
         peer: The peer's name.
         peer_calls: Ways to run the peer. The fastest counts.
         target: The ratio to reach, if one is set.
+        takes_workers: Whether `ours` can be held to one thread.
     """
 
     function: str
@@ -34,6 +35,7 @@ class Case:
     peer: str = ""
     peer_calls: Sequence[Call] = ()
     target: float | None = None
+    takes_workers: bool = True
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ def row(case: Case, found: Measurement) -> str:
     gain, cores = found.serial_seconds / found.seconds, os.cpu_count() or 1
     # Amdahl's law. Short calls stay on one thread by design.
     share = min(max((cores / gain - 1) / max(cores - 1, 1), 0), 1)
-    cells += [f"{gain:.2f}×", f"{share:.0%}" if found.seconds > 2e-3 else ""]
+    threads = [f"{gain:.2f}×", f"{share:.0%}" if found.seconds > 2e-3 else ""]
+    cells += threads if case.takes_workers else ["", ""]
     cells += [f"{found.peak_bytes / 1e6:.0f} MB"]
     return f"| {' | '.join(cells)} |"
 
