@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from causallearn.search.ConstraintBased.PC import pc
 from problems import Floats
+from study_tables import header, row
 
 from condep.causal import register_causallearn
 
@@ -46,8 +47,7 @@ def skeleton(data: Floats, level: float, test: str) -> Edges:
 
 
 def simulated(graphs: int, tests: list[str], level: float) -> None:
-    print("| Test | Skeleton F1 | Seconds for a graph | Processor seconds |")
-    print("| --- | --: | --: | --: |")
+    header("Test", "Skeleton F1", "Seconds for a graph", "Processor seconds")
     for test in tests:
         scores, start = [], np.array([time.perf_counter(), time.process_time()])
         for seed in range(graphs):
@@ -55,17 +55,17 @@ def simulated(graphs: int, tests: list[str], level: float) -> None:
             found = skeleton(data, level, test)
             scores.append(2 * len(found & truth) / (len(found) + len(truth)))
         wall, processor = ([time.perf_counter(), time.process_time()] - start) / graphs
-        print(f"| {test} | {np.mean(scores):.3f} | {wall:.3g} | {processor:.3g} |", flush=True)
+        row(test, f"{np.mean(scores):.3f}", f"{wall:.3g}", f"{processor:.3g}")
 
 
 def sachs(folder: Path, tests: list[str]) -> None:
     table = np.log(pd.read_csv(folder / "sachs.csv", nrows=853))
     edges = pd.read_csv(folder / "sachs_edges.csv").to_numpy()
     reference = {frozenset(map(table.columns.get_loc, edge)) for edge in edges}
-    print("| Test | Reference edges | Other edges |\n| --- | --: | --: |")
+    header("Test", "Reference edges", "Other edges")
     for test in tests:
         found = skeleton(table.to_numpy(), 0.01, test)
-        print(f"| {test} | {len(found & reference)} | {len(found - reference)} |", flush=True)
+        row(test, len(found & reference), len(found - reference))
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from problems import FIFTEEN, PROBLEMS, Floats, draw
+from study_tables import header, row
 
 import condep
 
@@ -41,9 +42,8 @@ def pvalues(test: str, problem: str, rows: int, effect: float, runs: int, seed: 
     return np.array([TESTS[test](*draw(problem, rows, effect, rng)) for _ in range(runs)])
 
 
-def line(*cells: object) -> None:
-    shown = [f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in cells]
-    print(f"| {' | '.join(shown)} |", flush=True)
+def rates(name: str, found: Floats, level: float = 0.05) -> None:
+    row(name, *(f"{rate:.4f}" for rate in (found <= level).mean(axis=1)))
 
 
 def main() -> None:
@@ -60,17 +60,16 @@ def main() -> None:
     problems = options.problems or list(PROBLEMS if options.tests == ["condep"] else FIFTEEN)
     columns = [(test, rows) for test in options.tests for rows in options.rows]
 
-    line("Rejections at 0.05", *(f"{test}, n = {rows}" for test, rows in columns))
-    line("---", *["--:"] * len(columns))
+    header("Rejections at 0.05", *(f"{test}, n = {rows}" for test, rows in columns))
     found = {}
     for problem in problems:
         run = partial(pvalues, problem=problem, effect=effect, runs=options.runs, seed=options.seed)
         found[problem] = np.array([run(test=test, rows=rows) for test, rows in columns])
-        line(problem, *(found[problem] <= 0.05).mean(axis=1))
+        rates(problem, found[problem])
     if fifteen := [found[problem] for problem in found if problem in FIFTEEN]:
-        line("Mean over the fifteen", *(np.hstack(fifteen) <= 0.05).mean(axis=1))
+        rates("Mean over the fifteen", np.hstack(fifteen))
     for level in (0.05, 0.01, 0.001, 0.0001):
-        line(f"All, at {level}", *(np.hstack(list(found.values())) <= level).mean(axis=1))
+        rates(f"All, at {level}", np.hstack(list(found.values())), level)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from covariance_models import FUNCTIONS, MODELS, Floats, Function, Model
 from statsmodels.regression.dimred import SlicedInverseReg
+from study_tables import header, row
 
 import condep
 
@@ -89,9 +90,10 @@ def function_figures(function: Function, runs: int, sizes: list[int]) -> Iterato
 
 
 def print_table(headings: list[str], rows: Iterable[tuple[str, Iterable[list[float]]]]) -> None:
-    print(f"\n| {' | '.join(headings)} |\n|{' --- |' * len(headings)}")
+    print()
+    header(*headings)
     for name, figures in rows:
-        print(f"| {name} | {' | '.join(map(cell, zip(*figures, strict=True)))} |", flush=True)
+        row(name, *map(cell, zip(*figures, strict=True)))
 
 
 def main(runs: str = "1000", sizes: str = "500,2000", pattern: str = "") -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import problems
+from study_tables import header, row
 
 import condep
 
@@ -74,13 +75,12 @@ def main() -> None:
         "fitted": (fitted_runs, problems.FIFTEEN),
         "binned": (binned_runs, ONE_COLUMN + TWO_COLUMNS),
     }[options.test]
-    print(f"| Problem | {' | '.join(f'n = {n:,}' for n in options.n)} |")
-    print("| --- |" + " --: |" * len(options.n))
+    header("Problem", *(f"n = {n:,}" for n in options.n))
     for name in options.problems or names:
         cells = [
             summary(runs(name, n, options.effect, options.runs, options.seed)) for n in options.n
         ]
-        print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
+        row(f"`{name}`", *cells)
 
 
 if __name__ == "__main__":

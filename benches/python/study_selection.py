@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import train_test_split
+from study_tables import header, row
 
 import condep
 
@@ -83,11 +84,11 @@ def selections(samples: list[Sample], rscript: str | None) -> list[list[set[int]
 
 
 def recovery(runs: int, rscript: str | None) -> None:
-    print("| Model | condep | R FOCI |\n| --- | --: | --: |")
+    header("Model", "condep", "R FOCI")
     for name, (model, active) in MODELS.items():
         samples = [model(np.random.default_rng([2027, run])) for run in range(runs)]
         rates = [found.count(set(range(active))) / runs for found in selections(samples, rscript)]
-        print(f"| {name} | {' | '.join(f'{rate:.2f}' for rate in rates)} |", flush=True)
+        row(name, *(f"{rate:.2f}" for rate in rates))
 
 
 def spambase(path: str, rscript: str | None) -> None:
@@ -97,7 +98,7 @@ def spambase(path: str, rscript: str | None) -> None:
     splits = [train_test_split(x, y, test_size=0.3, random_state=seed) for seed in range(5)]
     found = selections([(split[0], split[2]) for split in splits], rscript)
     names = ["All features", "condep", "R FOCI"]
-    print("| Selection | Features | Held-out error |\n| --- | --: | --: |")
+    header("Selection", "Features", "Held-out error")
     for name, sets in zip(names, [[set(range(x.shape[1]))] * 5, *found], strict=False):
         errors = []
         for columns, (train, test, y_train, y_test) in zip(map(sorted, sets), splits, strict=True):
@@ -105,7 +106,7 @@ def spambase(path: str, rscript: str | None) -> None:
                 train.iloc[:, columns], y_train
             )
             errors.append(1 - forest.score(test.iloc[:, columns], y_test))
-        print(f"| {name} | {np.mean([*map(len, sets)]):.1f} | {np.mean(errors):.3f} |")
+        row(name, f"{np.mean([*map(len, sets)]):.1f}", f"{np.mean(errors):.3f}")
 
 
 if __name__ == "__main__":
