@@ -8,11 +8,13 @@ use super::Dependence;
 use super::basis::Basis;
 use super::combine::Part;
 use super::features::Features;
-use super::inner::{add_lower, inner};
 use super::moments::{Moments, Totals};
-use super::rows::{CHUNK, Lane, Lanes, chunks, dot, lane_matrix, mirror, reduce, sum, sum_pairs};
+use super::rows::{CHUNK, Lane, Lanes, chunks, lane_matrix, reduce};
 use crate::Result;
+use crate::numeric::dense::mirror;
+use crate::numeric::inner::{add_lower, inner};
 use crate::numeric::simd::vectorized;
+use crate::numeric::sums::{dot, sum, sum_pairs};
 
 /// Features up to this order are smooth.
 const SMOOTH: usize = 4;
@@ -70,7 +72,7 @@ pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> 
     Ok(groups.iter().zip(totals).filter_map(part).collect())
 }
 
-/// The largest correlation, with its sign, between a feature of x and one of y of low order.
+/// The largest absolute correlation between a feature of x and one of y of low order.
 pub(super) fn strongest_correlation(features: &Features) -> f64 {
     let [x, y] = [0, 1].map(|side| {
         let smooth = features.sides[side].iter().take_while(|feature| feature.order <= SMOOTH);

@@ -12,20 +12,21 @@ mod basis;
 mod combine;
 mod features;
 mod global;
-mod inner;
 mod local;
 mod moments;
 mod residuals;
 mod rows;
 mod sample;
+mod side;
 mod strata;
 mod variable;
 
 use crate::error::{require_memory, require_rows};
 use crate::{Monitor, Result, Table, Warning};
 use basis::Basis;
-use features::{Features, Side};
+use features::Features;
 use sample::Sample;
+use side::Side;
 
 /// A kind of dependence that [`CiTest`] looks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

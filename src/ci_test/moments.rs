@@ -6,7 +6,7 @@
 
 use faer::MatRef;
 
-use super::rows::product;
+use crate::numeric::dense::product;
 use crate::numeric::special::standardized_chi_square_tail;
 
 /// Sums over some rows. All but `sums` are of rows that are inflated for their leverage.

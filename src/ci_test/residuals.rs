@@ -1,10 +1,11 @@
 //! Taking `given`'s effect on location and spread out of each continuous column of x and y.
 
 use super::basis::{Basis, Effort};
-use super::features::{Shape, Side};
-use super::rows::{Columns, map_jobs, mean_magnitude, sum};
+use super::rows::{Columns, map_jobs};
+use super::side::{Shape, Side};
 use super::variable::{Numeric, Variable};
 use crate::Result;
+use crate::numeric::sums::{mean_magnitude, sum};
 use crate::rank::Sorted;
 
 const LOCATION: Effort = Effort { share: 0.4, searches: 4, caution: 1.0 };

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use faer::{Accum, Mat, MatMut, MatRef, Par};
+use faer::{MatMut, MatRef};
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::numeric::simd::vectorized;
+use crate::numeric::halves;
 
 /// The most rows that are handled at once.
 pub(super) const CHUNK: usize = 256;
@@ -88,24 +88,9 @@ impl Columns {
         &mut self,
         task: impl Fn(Range<usize>, MatMut<'_, f64>) -> Result<()> + Sync,
     ) -> Result<()> {
-        fn split<F>(start: usize, part: MatMut<'_, f64>, longest: usize, task: &F) -> Result<()>
-        where
-            F: Fn(Range<usize>, MatMut<'_, f64>) -> Result<()> + Sync,
-        {
-            let half = part.nrows() / 2;
-            if part.nrows() <= longest {
-                return task(start..start + part.nrows(), part);
-            }
-            let (top, bottom) = part.split_at_row_mut(half);
-            let (early, late) = rayon::join(
-                || split(start, top, longest, task),
-                || split(start + half, bottom, longest, task),
-            );
-            early.and(late)
-        }
         let (rows, width) = (self.rows, self.width());
         let whole = MatMut::from_column_major_slice_mut(&mut self.values, rows, width);
-        split(0, whole, longest_task(rows), &task)
+        halves::update(whole, 0, longest_task(rows), &task)
     }
 }
 
@@ -120,23 +105,7 @@ pub(super) fn reduce<T: Send>(
     task: impl Fn(Range<usize>) -> Result<T> + Sync,
     merge: impl Fn(T, T) -> T + Sync,
 ) -> Result<T> {
-    fn split<T: Send>(
-        rows: Range<usize>,
-        longest: usize,
-        task: &(impl Fn(Range<usize>) -> Result<T> + Sync),
-        merge: &(impl Fn(T, T) -> T + Sync),
-    ) -> Result<T> {
-        if rows.len() <= longest {
-            return task(rows);
-        }
-        let middle = rows.start + rows.len() / 2;
-        let (early, late) = rayon::join(
-            || split(rows.start..middle, longest, task, merge),
-            || split(middle..rows.end, longest, task, merge),
-        );
-        Ok(merge(early?, late?))
-    }
-    split(0..rows, longest_task(rows), &task, &merge)
+    halves::reduce(0..rows, longest_task(rows), &task, &merge)
 }
 
 /// The fewest jobs, each a pass over `rows` rows, that a thread should take.
@@ -151,73 +120,4 @@ pub(super) fn map_jobs<T: Send>(
     job: impl Fn(usize) -> T + Sync + Send,
 ) -> Vec<T> {
     (0..count).into_par_iter().with_min_len(grain(rows)).map(job).collect()
-}
-
-/// `total += scale · left · right`.
-pub(super) fn add_product(
-    total: MatMut<'_, f64>,
-    left: MatRef<'_, f64>,
-    right: MatRef<'_, f64>,
-    scale: f64,
-) {
-    faer::linalg::matmul::matmul(total, Accum::Add, left, right, scale, Par::Seq);
-}
-
-pub(super) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
-    let mut total = Mat::zeros(left.nrows(), right.ncols());
-    add_product(total.as_mut(), left, right, 1.0);
-    total
-}
-
-/// Copies the lower triangle to the upper.
-pub(super) fn mirror(matrix: &mut Mat<f64>) {
-    for column in 0..matrix.ncols() {
-        for row in 0..column {
-            matrix[(row, column)] = matrix[(column, row)];
-        }
-    }
-}
-
-/// Σ `term(leftᵢ, rightᵢ)`, in vector registers.
-#[inline(always)]
-pub(super) fn sum_pairs(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
-    const WIDTH: usize = 16;
-    vectorized(
-        #[inline(always)]
-        || {
-            let (left, right) = (left.as_chunks::<WIDTH>(), right.as_chunks::<WIDTH>());
-            let mut sums = [0.0; WIDTH];
-            for (left, right) in left.0.iter().zip(right.0) {
-                for lane in 0..WIDTH {
-                    sums[lane] += term(left[lane], right[lane]);
-                }
-            }
-            let rest: f64 = left.1.iter().zip(right.1).map(|(&a, &b)| term(a, b)).sum();
-            sums.iter().sum::<f64>() + rest
-        },
-    )
-}
-
-pub(super) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    sum_pairs(left, right, |a, b| a * b)
-}
-
-pub(super) fn sum(values: &[f64]) -> f64 {
-    sum_pairs(values, values, |value, _| value)
-}
-
-pub(super) fn mean_magnitude(values: &[f64]) -> f64 {
-    sum_pairs(values, values, |value, _| value.abs()) / values.len() as f64
-}
-
-/// cos(π·`position`) on [0, 1], by a polynomial that vectorises.
-#[inline(always)]
-pub(super) fn half_wave(position: f64) -> f64 {
-    let angle = std::f64::consts::PI * (0.5 - position);
-    let square = angle * angle;
-    let mut series = 1.0;
-    for divisor in [156.0, 110.0, 72.0, 42.0, 20.0, 6.0] {
-        series = 1.0 - square * (1.0 / divisor) * series;
-    }
-    angle * series
 }

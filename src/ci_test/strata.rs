@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::rows::{dot, sum};
 use super::variable::Variable;
+use crate::numeric::sums::{dot, sum};
 use crate::rank::Sorted;
 
 /// A numeric column with no more values than this is treated like a factor.
@@ -37,6 +37,11 @@ impl Strata {
 
     pub fn rows(&self) -> usize {
         self.bounds[self.len()]
+    }
+
+    /// Whether these are the cells of all of `given`, which leaves nothing to learn.
+    pub fn is_exact(&self) -> bool {
+        self.absorbed.iter().all(|&absorbed| absorbed)
     }
 
     pub fn size(&self, stratum: usize) -> f64 {

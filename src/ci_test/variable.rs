@@ -1,7 +1,7 @@
 //! Columns in the forms that the test reads: ranks, scores, standard values and level codes.
 
-use super::rows::{dot, sum};
 use crate::numeric::simd::any;
+use crate::numeric::sums::{dot, sum};
 use crate::rank::{NormalScores, Sorted};
 use crate::table::gather;
 use crate::{Column, Values};

@@ -6,8 +6,8 @@
 use rayon::prelude::*;
 
 use crate::neighbors::{Graph, Kernel};
-use crate::numeric::simd::vectorized;
 use crate::numeric::special::normal_tail;
+use crate::numeric::sums::dot;
 use crate::rank::{NormalScores, Sorted};
 use crate::{Column, Monitor, Result, Table};
 
@@ -115,22 +115,6 @@ fn features_of(column: &Column, scores: &NormalScores) -> Vec<Vec<f64>> {
     levels.sort_by_key(|run| std::cmp::Reverse(run.len()));
     levels.truncate(if sorted.distinct() <= 2 { sorted.distinct() - 1 } else { MOST_LEVELS });
     levels.iter().map(|level| sorted.scores(|start, _| f64::from(start == level.start))).collect()
-}
-
-/// Summed in the same order on every instruction set.
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    const WIDTH: usize = 16;
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<WIDTH>(), b.as_chunks::<WIDTH>());
-    let mut sums = [0.0; WIDTH];
-    vectorized(
-        #[inline(always)]
-        || {
-            for (a, b) in a.iter().zip(b) {
-                (0..WIDTH).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-            }
-        },
-    );
-    sums.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }
 
 /// Standardises each component over the data sets, and gives each set −log₁₀ of its least

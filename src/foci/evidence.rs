@@ -10,7 +10,7 @@ use crate::{CiTest, Error, Result, Table};
 
 /// The chance of keeping any feature of pure noise.
 const LEVEL: f64 = 0.01;
-/// The widest conditioning set that `CiTest` takes, and one more.
+/// Bounds the work, as every round tests each feature given all the others.
 const MOST_TESTED: usize = 51;
 /// On noise, ξ can creep upwards for many steps.
 const STEPS_BETWEEN_CHECKS: usize = 6;

@@ -9,6 +9,7 @@ use faer::linalg::{evd, matmul::matmul};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use ndarray::Array2;
 
+use super::halves;
 use super::simd::vectorized;
 use crate::{Error, Monitor, Result};
 
@@ -107,20 +108,10 @@ pub(crate) fn product(a: View<'_>, b: View<'_>) -> Matrix {
 
 /// ab, with threads sharing out the rows of a.
 pub(crate) fn shared_product(a: View<'_>, b: View<'_>, monitor: &Monitor) -> Result<Matrix> {
-    fn fill(target: MatMut<'_, f64>, a: View<'_>, b: View<'_>, monitor: &Monitor) -> Result<()> {
-        if a.nrows() <= BLOCK_ROWS / 2 {
-            return monitor.check().map(|()| add_product(target, 1.0, a, b));
-        }
-        let (targets, halves) =
-            (target.split_at_row_mut(a.nrows() / 2), a.split_at_row(a.nrows() / 2));
-        let (early, late) = rayon::join(
-            || fill(targets.0, halves.0, b, monitor),
-            || fill(targets.1, halves.1, b, monitor),
-        );
-        early.and(late)
-    }
     let mut result = Mat::zeros(a.nrows(), b.ncols());
-    fill(result.as_mut(), a, b, monitor)?;
+    halves::update(result.as_mut(), 0, BLOCK_ROWS / 2, &|rows, part| {
+        monitor.check().map(|()| add_product(part, 1.0, rows_of(a, &rows), b))
+    })?;
     Ok(result)
 }
 
@@ -132,6 +123,15 @@ pub(crate) fn cross(a: View<'_>, b: View<'_>) -> Matrix {
 /// (A + Aᵀ)/2.
 pub(crate) fn symmetrized(matrix: View<'_>) -> Matrix {
     Mat::from_fn(matrix.nrows(), matrix.ncols(), |i, j| matrix[(i, j)] / 2.0 + matrix[(j, i)] / 2.0)
+}
+
+/// Copies the lower triangle to the upper.
+pub(crate) fn mirror(matrix: &mut Matrix) {
+    for column in 0..matrix.ncols() {
+        for row in 0..column {
+            matrix[(row, column)] = matrix[(column, row)];
+        }
+    }
 }
 
 pub(crate) fn rows_of<'a>(matrix: View<'a>, rows: &Range<usize>) -> View<'a> {
@@ -160,19 +160,11 @@ pub(crate) fn sum_blocks(
     monitor: &Monitor,
     term: &(impl Fn(Range<usize>) -> Result<Matrix> + Sync),
 ) -> Result<Matrix> {
-    if rows.len() <= BLOCK_ROWS {
-        monitor.advance(rows.len())?;
-        return term(rows);
-    }
-    monitor.check()?;
-    let middle = rows.start + (rows.len() / 2).next_multiple_of(8);
-    let (early, late) = rayon::join(
-        || sum_blocks(rows.start..middle, monitor, term),
-        || sum_blocks(middle..rows.end, monitor, term),
-    );
-    let mut sum = early?;
-    sum += late?;
-    Ok(sum)
+    let block = |rows: Range<usize>| monitor.advance(rows.len()).and_then(|()| term(rows));
+    halves::reduce(rows, BLOCK_ROWS, &block, &|mut sum, late| {
+        sum += late;
+        sum
+    })
 }
 
 /// xᵀx.

@@ -1,6 +1,9 @@
 //! Numerical building blocks that know nothing of tables or methods.
 
 pub(crate) mod dense;
+pub(crate) mod halves;
+pub(crate) mod inner;
 pub(crate) mod simd;
 pub(crate) mod special;
+pub(crate) mod sums;
 pub(crate) mod variates;

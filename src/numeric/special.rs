@@ -31,3 +31,15 @@ pub(crate) fn standardized_chi_square_tail(z: f64, degrees: f64) -> f64 {
         normal_tail(z)
     }
 }
+
+/// cos(π·`position`) on [0, 1], by a polynomial that vectorises.
+#[inline(always)]
+pub(crate) fn half_wave(position: f64) -> f64 {
+    let angle = std::f64::consts::PI * (0.5 - position);
+    let square = angle * angle;
+    let mut series = 1.0;
+    for divisor in [156.0, 110.0, 72.0, 42.0, 20.0, 6.0] {
+        series = 1.0 - square * (1.0 / divisor) * series;
+    }
+    angle * series
+}

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::bumps::Centres;
 use super::terms::{FENCE, Term, Terms, clip};
-use crate::ci_test::rows::sum;
 use crate::ci_test::strata::Strata;
 use crate::ci_test::variable::{Factor, Numeric, Variable};
+use crate::numeric::sums::sum;
 
 /// How many of a factor's levels take part in products.
 const INTERACTING_LEVELS: usize = 12;
@@ -73,7 +73,7 @@ impl Dictionary {
     pub fn new(given: Vec<Variable>, strata: &Strata) -> Self {
         let rows = strata.rows();
         let mut dictionary = Self::default();
-        let is_exact = strata.absorbed.iter().all(|&absorbed| absorbed);
+        let is_exact = strata.is_exact();
         let numeric = |variable: &&Variable| matches!(variable, Variable::Numeric(_));
         let width = given.iter().filter(numeric).count();
         let harmonics = match width {
@@ -106,7 +106,7 @@ impl Dictionary {
 
     /// Returns the linear term.
     fn add_observed(&mut self, numeric: Numeric, absorbed: bool, harmonics: usize) -> usize {
-        let has_outliers = numeric.range.0 < -FENCE || numeric.range.1 > FENCE;
+        let has_outliers = has_outliers(&numeric);
         let column = self.terms.numerics.len();
         let value = self.add_curve(numeric, harmonics, true);
         if !absorbed {
@@ -168,7 +168,7 @@ impl Dictionary {
         let (column, distinct) = (self.terms.numerics.len(), numeric.distinct);
         let normality = if observed { numeric.normality() } else { 1.0 };
         let mean = sum(&numeric.values).clamp(-1e9, 1e9) / numeric.values.len() as f64;
-        let mean = if numeric.range.0 < -FENCE || numeric.range.1 > FENCE { 0.0 } else { mean };
+        let mean = if has_outliers(&numeric) { 0.0 } else { mean };
         self.terms.numerics.push(numeric);
         let value = self.terms.add(Term::Value(column));
         let (mut terms, mut coordinate) = (vec![value], value);
@@ -316,6 +316,10 @@ impl Dictionary {
             _ => {}
         }
     }
+}
+
+fn has_outliers(numeric: &Numeric) -> bool {
+    numeric.range.0 < -FENCE || numeric.range.1 > FENCE
 }
 
 /// The length at which a chain of bumps starts.

@@ -5,11 +5,11 @@ use std::ops::Range;
 use faer::Mat;
 
 use super::terms::Terms;
-use crate::ci_test::inner::{add_inner, add_lower};
-use crate::ci_test::rows::{
-    Columns, add_product, chunks, dot, lane_matrix, map_jobs, mirror, reduce, sum,
-};
+use crate::ci_test::rows::{Columns, chunks, lane_matrix, map_jobs, reduce};
 use crate::ci_test::strata::Strata;
+use crate::numeric::dense::{add_product, mirror};
+use crate::numeric::inner::{add_inner, add_lower};
+use crate::numeric::sums::{dot, sum};
 use crate::{Monitor, Result};
 
 /// Added to the diagonal, relatively, so that rounding cannot make the matrix indefinite.
@@ -125,7 +125,7 @@ impl Gram {
         let sums = faer::MatRef::from_column_major_slice(sums, new, strata.len());
         let mean = |term: usize, stratum| sums[(term - old, stratum)] / strata.size(stratum);
         self.means.resize_with(old + new, strata.len(), mean);
-        add_product(products.as_mut(), sums, self.means.transpose(), -1.0);
+        add_product(products.as_mut(), -1.0, sums, self.means.transpose());
         let known = std::mem::replace(&mut self.products, Mat::zeros(old + new, old + new));
         self.products.as_mut().submatrix_mut(0, 0, old, old).copy_from(known);
         self.products.as_mut().subrows_mut(old, new).copy_from(&products);
@@ -144,7 +144,7 @@ impl Gram {
         });
         let sums =
             Mat::from_fn(strata.len(), targets.width(), |at, target| summaries[target].0[at]);
-        add_product(products.as_mut(), self.means.as_ref(), sums.as_ref(), -1.0);
+        add_product(products.as_mut(), -1.0, self.means.as_ref(), sums.as_ref());
         Targets { products, squares: summaries.iter().map(|summary| summary.1).collect() }
     }
 

@@ -20,17 +20,18 @@ use faer::linalg::triangular_solve::{
 };
 use faer::{Mat, Par};
 
-use super::rows::{CHUNK, Columns, add_product, chunks, lane_matrix, map_jobs, product};
+use super::rows::{CHUNK, Columns, chunks, lane_matrix, map_jobs};
 use super::strata::Strata;
 use super::variable::{Numeric, Variable};
 use crate::error::{require_memory, require_rows};
+use crate::numeric::dense::{add_product, product};
 use crate::rank::{NormalScores, Sorted};
 use crate::{Monitor, Result};
 use dictionary::Dictionary;
 use gram::{Gram, Targets};
 use search::Outcome;
 use selection::{Selection, Selector};
-pub(super) use terms::Terms;
+use terms::Terms;
 
 /// The rows needed with nothing to condition on.
 pub(super) const FEWEST_ROWS: usize = 20;
@@ -104,11 +105,6 @@ impl<'a> Basis<'a> {
         &self.terms().numerics[..self.dictionary.observed]
     }
 
-    /// Whether the strata are the cells of all of `given`, which leaves nothing to learn.
-    pub fn is_exact(&self) -> bool {
-        self.strata.absorbed.iter().all(|&absorbed| absorbed)
-    }
-
     /// The number of functions, counting the mean of each stratum.
     pub fn size(&self) -> usize {
         self.strata.len() + self.selection.kept.len()
@@ -134,7 +130,7 @@ impl<'a> Basis<'a> {
 
             let has_gained = self.selection.kept.iter().any(|&term| term >= known);
             let is_worthwhile = has_gained || outcome == Outcome::Unfinished;
-            if !is_worthwhile || round == effort.searches || self.is_exact() {
+            if !is_worthwhile || round == effort.searches || self.strata.is_exact() {
                 return Ok(targets);
             }
             known = self.terms().len();
@@ -205,7 +201,7 @@ impl<'a> Basis<'a> {
             for chunk in chunks(rows.clone()) {
                 self.monitor.check()?;
                 let part = part.as_mut().subrows_mut(chunk.start - rows.start, chunk.len());
-                add_product(part, evaluator.matrix(&chunk), effects.as_ref(), -1.0);
+                add_product(part, -1.0, evaluator.matrix(&chunk), effects.as_ref());
             }
             Ok(())
         })

@@ -9,9 +9,10 @@ use super::Basis;
 use super::dictionary::Ingredient;
 use super::terms::Term;
 use crate::Result;
-use crate::ci_test::inner::add_lower;
-use crate::ci_test::rows::{Lanes, chunks, dot, lane_matrix, reduce};
+use crate::ci_test::rows::{Lanes, chunks, lane_matrix, reduce};
+use crate::numeric::inner::add_lower;
 use crate::numeric::simd::vectorized;
+use crate::numeric::sums::dot;
 
 const MOST_SIMPLE: usize = 110;
 /// How many of the terms already found are multiplied further.

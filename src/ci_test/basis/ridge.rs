@@ -12,9 +12,11 @@ use faer::{Mat, MatRef, Par, Side};
 use super::Basis;
 use super::terms::clip;
 use crate::Result;
-use crate::ci_test::inner::inner;
-use crate::ci_test::rows::{add_product, dot, map_jobs, product, sum};
+use crate::ci_test::rows::map_jobs;
+use crate::numeric::dense::{add_product, product};
+use crate::numeric::inner::inner;
 use crate::numeric::simd::vectorized;
+use crate::numeric::sums::{dot, sum};
 
 const MOST_ROWS: usize = 3000;
 /// The number of functions in which a curve is expanded.
@@ -114,7 +116,7 @@ fn directions(points: &Mat<f64>, mut target: Mat<f64>) -> Vec<Mat<f64>> {
 /// Subtracts linear fits on the whitened points, and returns their slopes.
 fn remove_trend(points: &Mat<f64>, columns: &mut Mat<f64>) -> Mat<f64> {
     let slopes = inner(points.as_ref(), columns.as_ref()) / points.nrows() as f64;
-    add_product(columns.as_mut(), points.as_ref(), slopes.as_ref(), -1.0);
+    add_product(columns.as_mut(), -1.0, points.as_ref(), slopes.as_ref());
     slopes
 }
 

@@ -6,7 +6,8 @@ use super::selection::with_margin;
 use super::terms::Term;
 use super::{Basis, MOST_TERMS, products, ridge, scan, slopes};
 use crate::Result;
-use crate::ci_test::rows::{Columns, chunks, dot, map_jobs};
+use crate::ci_test::rows::{Columns, chunks, map_jobs};
+use crate::numeric::sums::dot;
 
 /// Only this many targets are searched: those that `given` explains best.
 const MOST_TARGETS: usize = 6;

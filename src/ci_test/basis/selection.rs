@@ -8,7 +8,7 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::dictionary::{Chain, Source};
 use super::gram::{Gram, Targets};
-use crate::ci_test::rows::add_product;
+use crate::numeric::dense::add_product;
 use crate::numeric::simd::vectorized;
 use crate::{Monitor, Result};
 
@@ -207,7 +207,7 @@ impl<'a> Selector<'a> {
         let mut direction = self.gram.products.col_as_slice(term).to_vec();
         let known = self.coordinates();
         let column = MatMut::from_column_major_slice_mut(&mut direction, known.nrows(), 1);
-        add_product(column, known, known.subrows(term, 1).transpose(), -1.0);
+        add_product(column, -1.0, known, known.subrows(term, 1).transpose());
         let scale = 1.0 / self.remaining[term].sqrt();
         for (coordinate, remaining) in direction.iter_mut().zip(&mut self.remaining) {
             *coordinate *= scale;
@@ -247,7 +247,7 @@ impl<'a> Selector<'a> {
         let known = MatRef::from_column_major_slice(&known, size, self.selection.kept.len());
         let among =
             MatMut::from_column_major_slice_mut(&mut factor, height, size).subrows_mut(0, size);
-        add_product(among, known, known.transpose(), -1.0);
+        add_product(among, -1.0, known, known.transpose());
 
         let (mut excess, mut count) = (vec![0.0; noise.len()], 0.0_f64);
         let (mut best_length, mut best) = (0, 0.0);

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use faer::{Mat, MatRef};
 
-use crate::ci_test::rows::{CHUNK, Lane, Lanes, half_wave, lane_matrix};
+use crate::ci_test::rows::{CHUNK, Lane, Lanes, lane_matrix};
 use crate::ci_test::variable::{Factor, Numeric};
 use crate::numeric::simd::vectorized;
+use crate::numeric::special::half_wave;
 
 /// Standard values beyond this are outliers, which must not set the scale of any term.
 pub(super) const FENCE: f64 = 6.0;

@@ -1,26 +1,26 @@
 //! Inner products of columns, AᵀB, read in place.
 //!
 //! A general matrix product first repacks A, which costs more than the arithmetic when B is narrow
-//! or the matrices are small, as they mostly are here.
+//! or the matrices are small, as they mostly are in `ci_test`.
 
 use std::ops::Range;
 
 use faer::{Mat, MatMut, MatRef};
 use pulp::{Simd, WithSimd};
 
-use crate::numeric::simd::arch;
+use super::simd::arch;
 
 /// `total += leftᵀ · right`. Each column must be contiguous.
-pub(super) fn add_inner(total: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+pub(crate) fn add_inner(total: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
     arch().dispatch(Inner { total, left, right, lower: false });
 }
 
 /// [`add_inner`] for the lower triangle of `total`. What lies above it is left meaningless.
-pub(super) fn add_lower(total: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
+pub(crate) fn add_lower(total: MatMut<'_, f64>, left: MatRef<'_, f64>, right: MatRef<'_, f64>) {
     arch().dispatch(Inner { total, left, right, lower: true });
 }
 
-pub(super) fn inner(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
+pub(crate) fn inner(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
     let mut total = Mat::zeros(left.ncols(), right.ncols());
     add_inner(total.as_mut(), left, right);
     total

@@ -1,0 +1,132 @@
+//! The columns of x or of y, and the functions of them that are tested.
+
+use super::variable::Variable;
+use crate::numeric::simd::vectorized;
+use crate::numeric::special::half_wave;
+
+/// A column whose rows tie more often than this is treated as discrete.
+const DISCRETE_TIE_CHANCE: f64 = 0.1;
+/// Levels beyond one more than this are pooled with others.
+const MOST_INDICATORS: usize = 40;
+pub(super) const HIGHEST_ORDER: usize = 16;
+const HIGHEST_DISCRETE_ORDER: usize = 4;
+/// A side with several columns has about this many features.
+const FEATURES: usize = 32;
+/// Products of two columns are features if a side has no more columns than this.
+const MOST_CROSSED: usize = 4;
+
+/// A function of one column.
+#[derive(Clone, Copy)]
+pub(super) enum Shape {
+    Value,
+    Score,
+    /// cos(jπ·rank/n). These are the eigenfunctions of the kernel behind ξ.
+    Cosine(usize),
+    Level(u32),
+    /// The product of the first cosine with that of another column.
+    Crossed(usize),
+}
+
+impl Shape {
+    /// 1 for a monotone function or a level, and higher the more it turns.
+    pub fn order(self) -> usize {
+        match self {
+            Self::Value | Self::Score | Self::Level(_) => 1,
+            Self::Crossed(_) => 2,
+            Self::Cosine(order) => order,
+        }
+    }
+}
+
+/// The columns of x, or those of y.
+pub(super) struct Side {
+    pub variables: Vec<Variable>,
+    /// Which columns have too many ties to be replaced by residuals.
+    pub discrete: Vec<bool>,
+    /// Whether `given` explains all but a trace of the first column.
+    pub is_tight: bool,
+}
+
+impl Side {
+    pub fn new(variables: Vec<Variable>) -> Self {
+        let is_discrete = |variable: &Variable| match variable {
+            Variable::Numeric(numeric) => numeric.tie_chance > DISCRETE_TIE_CHANCE,
+            Variable::Factor(_) => true,
+        };
+        Self { discrete: variables.iter().map(is_discrete).collect(), variables, is_tight: false }
+    }
+
+    pub fn width(&self) -> usize {
+        self.variables.len()
+    }
+
+    pub fn remove(&mut self, column: usize) {
+        self.variables.remove(column);
+        self.discrete.remove(column);
+    }
+
+    /// The shapes of order 1.
+    pub fn leading_shapes(&self, column: usize) -> Vec<Shape> {
+        match &self.variables[column] {
+            Variable::Numeric(_) => vec![Shape::Score],
+            Variable::Factor(factor) => (0..(factor.counts.len() - 1).min(MOST_INDICATORS) as u32)
+                .map(Shape::Level)
+                .collect(),
+        }
+    }
+
+    /// At most `most` features, lowest orders first.
+    pub fn shapes(&self, most: usize) -> Vec<(usize, Shape)> {
+        let highest = (FEATURES / self.width().max(1)).clamp(2, HIGHEST_ORDER);
+        let mut shapes = Vec::new();
+        for column in 0..self.width() {
+            let mut own = self.leading_shapes(column);
+            if let Variable::Numeric(numeric) = &self.variables[column] {
+                let limit = if self.discrete[column] { HIGHEST_DISCRETE_ORDER } else { highest };
+                own.extend((2..=limit.min(highest).min(numeric.distinct - 1)).map(Shape::Cosine));
+            }
+            if self.width() <= MOST_CROSSED {
+                own.extend((0..column).map(Shape::Crossed));
+            }
+            shapes.extend(own.into_iter().map(|shape| (column, shape)));
+        }
+        // Each column has its turn before any factor has a second level.
+        shapes.sort_by_key(|&(_, shape)| match shape {
+            Shape::Level(code) => (1, code),
+            _ => (shape.order(), 0),
+        });
+        shapes.truncate(most);
+        shapes
+    }
+
+    pub fn fill(&self, column: usize, shape: Shape, out: &mut [f64]) {
+        match (&self.variables[column], shape) {
+            (Variable::Numeric(numeric), Shape::Value) => out.copy_from_slice(&numeric.values),
+            (Variable::Numeric(numeric), Shape::Score) => out.copy_from_slice(&numeric.scores),
+            (_, Shape::Crossed(other)) => {
+                let mut second = vec![0.0; out.len()];
+                self.fill(column, Shape::Cosine(1), out);
+                self.fill(other, Shape::Cosine(1), &mut second);
+                out.iter_mut().zip(second).for_each(|(out, second)| *out *= second);
+            }
+            (Variable::Numeric(numeric), shape) => {
+                let turns = shape.order() as f64 / (4 * out.len()) as f64;
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (out, &rank) in out.iter_mut().zip(&numeric.ranks) {
+                            let turns = f64::from(rank) * turns;
+                            *out = half_wave(2.0 * (turns - turns.round_ties_even()).abs());
+                        }
+                    },
+                );
+            }
+            (Variable::Factor(factor), shape) => {
+                let level = if let Shape::Level(level) = shape { level } else { 0 };
+                for (out, code) in out.iter_mut().zip(&factor.codes) {
+                    *out = if code % (MOST_INDICATORS as u32 + 1) == level { 1.0 } else { -1.0 };
+                }
+            }
+        }
+    }
+}

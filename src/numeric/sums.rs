@@ -1,0 +1,35 @@
+//! Sums over slices, in the same order on every instruction set.
+
+use super::simd::vectorized;
+
+/// Σ `term(leftᵢ, rightᵢ)`, in vector registers.
+#[inline(always)]
+pub(crate) fn sum_pairs(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    const WIDTH: usize = 16;
+    vectorized(
+        #[inline(always)]
+        || {
+            let (left, right) = (left.as_chunks::<WIDTH>(), right.as_chunks::<WIDTH>());
+            let mut sums = [0.0; WIDTH];
+            for (left, right) in left.0.iter().zip(right.0) {
+                for lane in 0..WIDTH {
+                    sums[lane] += term(left[lane], right[lane]);
+                }
+            }
+            let rest: f64 = left.1.iter().zip(right.1).map(|(&a, &b)| term(a, b)).sum();
+            sums.iter().sum::<f64>() + rest
+        },
+    )
+}
+
+pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
+    sum_pairs(left, right, |a, b| a * b)
+}
+
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    sum_pairs(values, values, |value, _| value)
+}
+
+pub(crate) fn mean_magnitude(values: &[f64]) -> f64 {
+    sum_pairs(values, values, |value, _| value.abs()) / values.len() as f64
+}
