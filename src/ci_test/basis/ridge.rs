@@ -22,6 +22,8 @@ const MOST_ROWS: usize = 3000;
 /// The number of functions in which a curve is expanded.
 const CURVE_TERMS: usize = 9;
 const MOST_STEPS: usize = 6;
+/// A share of the sum of squares far below the 1/rows that chance gives to a trend.
+const NEGLIGIBLE_TREND: f64 = 1e-10;
 
 /// The values of w·given for each w that is found.
 pub(super) fn indices(basis: &Basis<'_>, targets: &[&[f64]]) -> Result<Vec<Vec<f64>>> {
@@ -92,8 +94,11 @@ fn directions(points: &Mat<f64>, mut target: Mat<f64>) -> Vec<Mat<f64>> {
     let trend = remove_trend(points, &mut target);
     let curvature = principal_curvature(points, &target);
     let total = target.squared_norm_l2();
+    // Residuals have no trend but rounding errors, whose direction would be arbitrary.
+    let has_trend = trend.squared_norm_l2() * rows > NEGLIGIBLE_TREND * total;
     // The second start is itself the best of about `width` chances.
-    let starts = [(trend, 20.0), (curvature, 20.0 + 3.0 * width)];
+    let starts =
+        has_trend.then_some((trend, 20.0)).into_iter().chain([(curvature, 20.0 + 3.0 * width)]);
     let pursue = |(start, bar): (Mat<f64>, f64)| {
         let mut fit = Fit::new(points, &target, start)?;
         let degrees = rows - width - CURVE_TERMS as f64;
@@ -110,7 +115,7 @@ fn directions(points: &Mat<f64>, mut target: Mat<f64>) -> Vec<Mat<f64>> {
         }
         Some(fit.direction)
     };
-    starts.into_iter().filter_map(pursue).collect()
+    starts.filter_map(pursue).collect()
 }
 
 /// Subtracts linear fits on the whitened points, and returns their slopes.
