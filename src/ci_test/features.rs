@@ -5,8 +5,8 @@ use std::ops::Range;
 use faer::Mat;
 
 use super::basis::{Basis, Effort};
-use super::rows::{Columns, chunks, reduce};
-use super::side::{HIGHEST_ORDER, Side};
+use super::rows::{Columns, chunks, map_jobs, reduce};
+use super::side::{HIGHEST_ORDER, Shape, Side};
 use crate::numeric::dense::product;
 use crate::numeric::inner::inner;
 use crate::numeric::sums::dot;
@@ -14,6 +14,8 @@ use crate::{Result, Warning};
 
 /// With many rows, a side has fewer features, so as to hold no more values than this.
 const MOST_VALUES: usize = 20_000_000;
+/// Features start with values near ±1, so a mean square below this is as good as none.
+const NEGLIGIBLE: f64 = 1e-9;
 /// Continuous columns have had their search, and what is left of them is seldom much.
 const AFTER_STANDARDIZING: Effort = Effort { share: 0.15, searches: 2, caution: 1.4 };
 const WITH_DISCRETE: Effort = Effort { share: 0.25, searches: 3, caution: 1.0 };
@@ -25,7 +27,8 @@ pub(super) struct Feature {
     pub order: usize,
 }
 
-/// Residual features. Those of one side are uncorrelated and have unit variance.
+/// Residual features. They have unit variance, and those of one side are uncorrelated if the rows
+/// allow.
 pub(super) struct Features {
     pub values: Columns,
     /// Lowest orders first. A side that `given` determines has none.
@@ -40,8 +43,8 @@ pub(super) struct Features {
 impl Features {
     pub fn new(sides: [Side; 2], basis: &mut Basis<'_>) -> Result<Self> {
         let rows = basis.strata.rows();
-        let affordable = (MOST_VALUES / rows).max(HIGHEST_ORDER);
-        let most = ((rows - basis.size()) / 4).clamp(2, affordable);
+        let roomy = ((rows - basis.size()) / 4).max(2);
+        let most = roomy.min((MOST_VALUES / rows).max(HIGHEST_ORDER));
         let shapes = [0, 1].map(|side| sides[side].shapes(most));
         let evaluate = |highest: usize| {
             let of_side = |side: usize| shapes[side].iter().map(move |&shape| (side, shape));
@@ -54,7 +57,7 @@ impl Features {
             })
         };
         let discrete = [0, 1].map(|side| sides[side].discrete.contains(&true));
-        let tight = [0, 1].map(|side| sides[side].is_tight);
+        let tight = [0, 1].map(|side| sides[side].is_tight.clone());
         if !basis.strata.is_exact() {
             let effort = if discrete.contains(&true) { WITH_DISCRETE } else { AFTER_STANDARDIZING };
             let related = basis.learn(&evaluate(2), effort)?;
@@ -64,24 +67,42 @@ impl Features {
         drop(sides);
         basis.remove(&mut values)?;
 
-        let split = shapes[0].len();
-        let mut sides = [Vec::new(), Vec::new()];
-        let is_fit_error =
-            |at: usize| at < values.width() && is_fit_error(values.column(at), basis);
-        if tight == [true; 2] && is_fit_error(0) && is_fit_error(split) {
-            let (inflation, warning) = (basis.inflation()?, Some(Warning::BothDetermined));
-            return Ok(Self { values, sides, variances: None, inflation, warning });
-        }
-        for (side, span) in [0..split, split..values.width()].into_iter().enumerate() {
-            let feature = |at: usize| Feature {
-                position: span.start + at,
-                order: shapes[side][at].1.order(),
+        let starts = [0, shapes[0].len()];
+        let determined = [0, 1].map(|side| {
+            let fails = |&(at, &(column, shape)): &(usize, &(usize, Shape))| {
+                matches!(shape, Shape::Score)
+                    && tight[side][column]
+                    && is_fit_error(values.column(starts[side] + at), basis)
             };
-            sides[side] =
-                whiten(&mut values, span.clone(), basis)?.into_iter().map(feature).collect();
+            shapes[side]
+                .iter()
+                .enumerate()
+                .filter(fails)
+                .map(|(_, pair)| pair.0)
+                .collect::<Vec<_>>()
+        });
+        // The error of a fit is harmless beside noise, but two such errors look dependent.
+        let both = determined.iter().all(|columns| !columns.is_empty());
+        let mut sides = [Vec::new(), Vec::new()];
+        for (side, shapes) in shapes.iter().enumerate() {
+            let is_sound = |&(column, shape): &(usize, Shape)| {
+                let other = if let Shape::Crossed(other) = shape { other } else { column };
+                !(both && [column, other].iter().any(|column| determined[side].contains(column)))
+            };
+            let wanted: Vec<bool> = shapes.iter().map(is_sound).collect();
+            // With so many features, the first ones would leave little of the last.
+            let kept = if shapes.len() > roomy {
+                normalize(&mut values, starts[side], &wanted)
+            } else {
+                whiten(&mut values, starts[side], &wanted, basis)?
+            };
+            let feature =
+                |at: usize| Feature { position: starts[side] + at, order: shapes[at].1.order() };
+            sides[side] = kept.into_iter().map(feature).collect();
         }
         let variances = (discrete == [true; 2]).then(|| variances(&values, basis)).transpose()?;
-        Ok(Self { values, sides, variances, inflation: basis.inflation()?, warning: None })
+        let warning = both.then_some(Warning::BothDetermined);
+        Ok(Self { values, sides, variances, inflation: basis.inflation()?, warning })
     }
 }
 
@@ -91,19 +112,37 @@ fn is_fit_error(projected: &[f64], basis: &Basis<'_>) -> bool {
     dot(projected, projected) < LEFT_OF_NOISE * (projected.len() - basis.size()) as f64
 }
 
-/// Orthonormalises some columns in turn, to a mean square of 1. Returns those that add anything.
-fn whiten(values: &mut Columns, span: Range<usize>, basis: &Basis<'_>) -> Result<Vec<usize>> {
-    /// Features start with values near ±1, so a mean square below this is as good as none.
-    const NEGLIGIBLE: f64 = 1e-9;
-    let (rows, width) = (values.rows, span.len());
+/// Scales the `wanted` columns from `start` on to a mean square of 1. Returns those that have any.
+fn normalize(values: &mut Columns, start: usize, wanted: &[bool]) -> Vec<usize> {
+    let scales = map_jobs(wanted.len(), values.rows, |at| {
+        let column = values.column(start + at);
+        let square = dot(column, column) / column.len() as f64;
+        if wanted[at] && square > NEGLIGIBLE { square.sqrt().recip() } else { 0.0 }
+    });
+    values.for_each_mut(|at, column| {
+        if let Some(scale) = at.checked_sub(start).and_then(|at| scales.get(at)) {
+            column.iter_mut().for_each(|value| *value *= scale);
+        }
+    });
+    (0..wanted.len()).filter(|&at| scales[at] > 0.0).collect()
+}
+
+/// [`normalize`], after taking from each column what the earlier ones explain.
+fn whiten(
+    values: &mut Columns,
+    start: usize,
+    wanted: &[bool],
+    basis: &Basis<'_>,
+) -> Result<Vec<usize>> {
+    let (rows, width) = (values.rows, wanted.len());
     let gather = |rows: Range<usize>| {
-        let part = values.chunk(&rows).subcols(span.start, width);
+        let part = values.chunk(&rows).subcols(start, width);
         basis.monitor.check().map(|()| inner(part, part))
     };
     let covariance = reduce(rows, gather, |early, late| early + late)? / rows as f64;
     let mut transform = Mat::<f64>::zeros(width, width);
     let mut kept: Vec<usize> = Vec::new();
-    for at in 0..width {
+    for at in (0..width).filter(|&at| wanted[at]) {
         let mut direction = vec![0.0; width];
         direction[at] = 1.0;
         let mut left = covariance[(at, at)];
@@ -119,7 +158,7 @@ fn whiten(values: &mut Columns, span: Range<usize>, basis: &Basis<'_>) -> Result
         }
     }
     values.update(|_, part| {
-        let mut part = part.subcols_mut(span.start, width);
+        let mut part = part.subcols_mut(start, width);
         for chunk in chunks(0..part.nrows()) {
             let mut chunk = part.as_mut().subrows_mut(chunk.start, chunk.len());
             let whitened = product(chunk.as_ref(), transform.as_ref());

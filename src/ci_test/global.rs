@@ -11,6 +11,7 @@ use super::features::Features;
 use super::moments::{Moments, Totals};
 use super::rows::{CHUNK, Lane, Lanes, chunks, lane_matrix, reduce};
 use crate::Result;
+use crate::error::require_memory;
 use crate::numeric::dense::mirror;
 use crate::numeric::inner::{add_lower, inner};
 use crate::numeric::simd::vectorized;
@@ -40,6 +41,13 @@ struct Sums {
 }
 
 pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> {
+    // A pair takes a row of its group's scatter, of which each thread holds a few copies.
+    let [x, y] = features.sides.each_ref().map(|side| side.len() as f64);
+    let copies = (4 * rayon::current_num_threads()).min(features.values.rows.div_ceil(CHUNK));
+    require_memory(
+        "ci_test on every pair of columns",
+        x * y * (8 * LARGEST_GROUP * copies) as f64,
+    )?;
     let groups = groups(features, basis.modifiers().len());
     let gather = |rows: Range<usize>| {
         let mut totals: Vec<Sums> = groups.iter().map(|group| Sums::new(group.1.len())).collect();

@@ -12,6 +12,7 @@ mod basis;
 mod combine;
 mod features;
 mod global;
+mod link;
 mod local;
 mod moments;
 mod residuals;

@@ -1,6 +1,7 @@
 //! Taking `given`'s effect on location and spread out of each continuous column of x and y.
 
 use super::basis::{Basis, Effort};
+use super::link;
 use super::rows::{Columns, map_jobs};
 use super::side::{Shape, Side};
 use super::variable::{Numeric, Variable};
@@ -17,6 +18,7 @@ const TRACE: f64 = 0.04;
 const LEADING_LEVELS: usize = 4;
 /// How many fits of each side are offered as columns of their own.
 const FITS: usize = 2;
+const LINKED_FITS: usize = 6;
 /// A residual smaller than this, in standard units, is a rounding error.
 const ROUNDING: f64 = 1e-8;
 
@@ -32,29 +34,25 @@ struct Target {
 ///
 /// Columns with many ties stay as they are: their residuals' ranks would mostly tell of `given`.
 pub(super) fn standardize(sides: &mut [Side; 2], basis: &mut Basis<'_>) -> Result<()> {
-    let mut targets = leading_targets(sides);
+    let mut targets = leading_targets(sides, basis.strata.has_covariates());
     choose_scales(sides, &mut targets, basis)?;
-    let mut fits = evaluate(sides, &targets, basis);
+    let mut residuals = evaluate(sides, &targets, basis);
     let mut smooth = targets.clone();
     smooth.retain(|&target| continuous(sides, target).is_some());
     let related = if smooth.len() == targets.len() {
-        basis.learn(&fits, LOCATION)?
+        basis.learn(&residuals, LOCATION)?
     } else {
         if !smooth.is_empty() {
             basis.learn(&evaluate(sides, &smooth, basis), LOCATION)?;
             basis.settle(&[]);
         }
-        basis.learn(&fits, GLANCE)?
+        basis.learn(&residuals, GLANCE)?
     };
-    let mut residuals = fits.clone();
-    basis.remove_clear_effects(&mut residuals, &related)?;
-    fits.for_each_mut(|at, fit| {
-        fit.iter_mut().zip(residuals.column(at)).for_each(|(fit, residual)| *fit -= residual);
+    let fits = basis.clear_fits(&residuals, &related)?;
+    residuals.for_each_mut(|at, residual| {
+        residual.iter_mut().zip(fits.column(at)).for_each(|(value, fit)| *value -= fit);
     });
-    let second = targets.partition_point(|target| target.side == 0);
-    let leading = (0..second).take(FITS).chain((second..targets.len()).take(FITS));
-    basis.settle(&leading.map(|at| fits.column(at)).collect::<Vec<_>>());
-    drop(fits);
+    offer_fits(sides, &targets, fits, basis);
 
     for (at, target) in targets.iter().enumerate() {
         if continuous(sides, *target)
@@ -77,7 +75,7 @@ pub(super) fn standardize(sides: &mut [Side; 2], basis: &mut Basis<'_>) -> Resul
         match residual {
             Some(residual) => {
                 sides[side].variables[column] = Variable::Numeric(residual);
-                sides[side].is_tight = column == 0 && typical_magnitude(unscaled) < TRACE;
+                sides[side].is_tight[column] = typical_magnitude(unscaled) < TRACE;
             }
             None => sides[side].remove(column),
         }
@@ -95,11 +93,38 @@ fn is_coarse(numeric: &Numeric, shape: Shape, residuals: &[f64]) -> bool {
         && mean_magnitude(residuals) > ROUNDING
 }
 
-fn leading_targets(sides: &[Side; 2]) -> Vec<Target> {
+/// Settles the basis, and offers it curves of each side's first fits.
+fn offer_fits(sides: &[Side; 2], targets: &[Target], mut fits: Columns, basis: &mut Basis<'_>) {
+    let first = |is_linked: bool, most: usize| -> Vec<usize> {
+        let is_wanted = |side: usize, at: usize| {
+            let has_link =
+                basis.strata.has_covariates() && continuous(sides, targets[at]).is_none();
+            targets[at].side == side && has_link == is_linked
+        };
+        let of_side = |side| (0..targets.len()).filter(move |&at| is_wanted(side, at)).take(most);
+        of_side(0).chain(of_side(1)).collect()
+    };
+    let (plain, linked) = (first(false, FITS), first(true, LINKED_FITS));
+    fits.for_each_mut(|at, fit| {
+        if linked.contains(&at) {
+            link::bend(fit, evaluate(sides, &targets[at..=at], basis).column(0), basis.strata);
+        }
+    });
+    let columns = |places: &[usize]| places.iter().map(|&at| fits.column(at)).collect::<Vec<_>>();
+    basis.settle(&columns(&plain));
+    basis.offer_linked(&columns(&linked));
+}
+
+/// If fits pass through a link, a factor's last level is no longer implied by the rest.
+fn leading_targets(sides: &[Side; 2], has_link: bool) -> Vec<Target> {
     let mut targets = Vec::new();
     for (side, columns) in sides.iter().enumerate() {
         for column in 0..columns.width() {
-            let shapes = columns.leading_shapes(column).into_iter().take(LEADING_LEVELS);
+            let mut shapes = columns.leading_shapes(column);
+            if has_link && shapes.len() > 1 {
+                shapes.push(Shape::Level(shapes.len() as u32));
+            }
+            let shapes = shapes.into_iter().take(LEADING_LEVELS);
             targets.extend(shapes.map(|shape| Target { side, column, shape }));
         }
     }
@@ -167,12 +192,11 @@ fn scale_by_spread(residuals: &[&[f64]], basis: &mut Basis<'_>) -> Result<Column
     }
     let related = basis.learn(&logs, GLANCE)?;
     basis.settle(&[]);
-    let mut scaled = logs.clone();
-    basis.remove_clear_effects(&mut scaled, &related)?;
+    let mut scaled = basis.clear_fits(&logs, &related)?;
     scaled.for_each_mut(|at, out| {
         let mean = sum(logs.column(at)) / rows as f64;
-        for ((out, log), residual) in out.iter_mut().zip(logs.column(at)).zip(residuals[at]) {
-            let log_spread = (log - mean - *out).clamp(-LARGEST_LOG, LARGEST_LOG);
+        for (out, residual) in out.iter_mut().zip(residuals[at]) {
+            let log_spread = (*out - mean).clamp(-LARGEST_LOG, LARGEST_LOG);
             // Single precision hides the rounding error that would otherwise break ties.
             *out = residual * f64::from((-log_spread as f32).exp());
         }

@@ -43,8 +43,8 @@ pub(super) struct Side {
     pub variables: Vec<Variable>,
     /// Which columns have too many ties to be replaced by residuals.
     pub discrete: Vec<bool>,
-    /// Whether `given` explains all but a trace of the first column.
-    pub is_tight: bool,
+    /// Which columns `given` explains but for a trace.
+    pub is_tight: Vec<bool>,
 }
 
 impl Side {
@@ -53,7 +53,8 @@ impl Side {
             Variable::Numeric(numeric) => numeric.tie_chance > DISCRETE_TIE_CHANCE,
             Variable::Factor(_) => true,
         };
-        Self { discrete: variables.iter().map(is_discrete).collect(), variables, is_tight: false }
+        let is_tight = vec![false; variables.len()];
+        Self { discrete: variables.iter().map(is_discrete).collect(), variables, is_tight }
     }
 
     pub fn width(&self) -> usize {
@@ -63,6 +64,7 @@ impl Side {
     pub fn remove(&mut self, column: usize) {
         self.variables.remove(column);
         self.discrete.remove(column);
+        self.is_tight.remove(column);
     }
 
     /// The shapes of order 1.
@@ -75,7 +77,7 @@ impl Side {
         }
     }
 
-    /// At most `most` features, lowest orders first.
+    /// About `most` features, lowest orders first. Every column has its first two, whatever `most`.
     pub fn shapes(&self, most: usize) -> Vec<(usize, Shape)> {
         let highest = (FEATURES / self.width().max(1)).clamp(2, HIGHEST_ORDER);
         let mut shapes = Vec::new();
@@ -95,7 +97,13 @@ impl Side {
             Shape::Level(code) => (1, code),
             _ => (shape.order(), 0),
         });
-        shapes.truncate(most);
+        let is_essential =
+            |shape| matches!(shape, Shape::Score | Shape::Level(0) | Shape::Cosine(2));
+        let mut room =
+            most.saturating_sub(shapes.iter().filter(|pair| is_essential(pair.1)).count());
+        shapes.retain(|&(_, shape)| {
+            is_essential(shape) || room.checked_sub(1).map(|left| room = left).is_some()
+        });
         shapes
     }
 

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use super::variable::Variable;
-use crate::numeric::sums::{dot, sum};
+use crate::numeric::sums::{sum, sum_pairs};
 use crate::rank::Sorted;
 
 /// A numeric column with no more values than this is treated like a factor.
@@ -44,6 +44,11 @@ impl Strata {
         self.absorbed.iter().all(|&absorbed| absorbed)
     }
 
+    /// Whether there are several, and some column of `given` varies within them.
+    pub fn has_covariates(&self) -> bool {
+        self.len() > 1 && !self.is_exact()
+    }
+
     pub fn size(&self, stratum: usize) -> f64 {
         (self.bounds[stratum + 1] - self.bounds[stratum]) as f64
     }
@@ -73,21 +78,24 @@ impl Strata {
         }
     }
 
-    /// Subtracts each stratum's mean, shrunk towards the overall mean as far as it may be noise.
-    pub fn centre_cautiously(&self, values: &mut [f64]) {
+    /// Adds to `fit` each stratum's mean residual, shrunk towards the overall mean as far as it
+    /// may be noise.
+    pub fn add_cautious_means(&self, fit: &mut [f64], values: &[f64]) {
         let (rows, count) = (values.len() as f64, self.len() as f64);
-        let overall = sum(values) / rows;
-        values.iter_mut().for_each(|value| *value -= overall);
+        let overall = sum_pairs(values, fit, |value, fit| value - fit) / rows;
+        fit.iter_mut().for_each(|fit| *fit += overall);
         if self.len() == 1 {
             return;
         }
-        let between: f64 =
-            self.iter().map(|run| sum(&values[run.clone()]).powi(2) / run.len() as f64).sum();
-        let noise = (dot(values, values) - between).max(0.0) / (rows - count);
+        let total = |run: Range<usize>| sum_pairs(&values[run.clone()], &fit[run], |v, f| v - f);
+        let totals: Vec<f64> = self.iter().map(total).collect();
+        let between: f64 = (0..self.len()).map(|at| totals[at].powi(2) / self.size(at)).sum();
+        let squares = sum_pairs(values, fit, |value, fit| (value - fit) * (value - fit));
+        let noise = (squares - between).max(0.0) / (rows - count);
         let signal = (between - (count - 1.0) * noise) / rows;
-        for run in self.iter().filter(|_| signal > 0.0) {
-            let shift = sum(&values[run.clone()]) / (run.len() as f64 + noise / signal);
-            values[run].iter_mut().for_each(|value| *value -= shift);
+        for (run, total) in self.iter().zip(totals).filter(|_| signal > 0.0) {
+            let shift = total / (run.len() as f64 + noise / signal);
+            fit[run].iter_mut().for_each(|fit| *fit += shift);
         }
     }
 }

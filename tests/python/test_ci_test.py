@@ -81,6 +81,48 @@ def test_slopes_that_differ_between_many_groups_are_removed():
     assert np.mean(pvalues(draw, 50) <= 0.05) < 0.2
 
 
+LINKS = {
+    "binary": lambda latent: latent > 0,
+    "ratings": lambda latent: np.rint(latent).clip(-2, 2),
+    "labels": lambda latent: pd.Categorical(np.digitize(latent, [-1, 1])),
+}
+
+
+@pytest.mark.parametrize("link", LINKS.values(), ids=LINKS)
+def test_small_groups_and_a_covariate_may_act_through_a_link(link):
+    def draw(rng):
+        group, z = np.arange(2000) // 4, rng.normal(size=2000)
+        latent = rng.normal(size=500)[group] + z + rng.normal(size=(2, 2000))
+        return *map(link, latent), pd.DataFrame({"group": pd.Categorical(group), "z": z})
+
+    assert np.mean(pvalues(draw, 60) <= 0.05) < 0.15
+
+
+@pytest.mark.parametrize("groups", [1, 3])
+def test_an_irrelevant_given_costs_little_power(groups):
+    def draw(rng):
+        given, (u, v) = rng.normal(size=(500, 3)), rng.normal(size=(2, 500))
+        given[:, 0] = rng.integers(groups, size=500)
+        return given[:, 0] + u, given[:, 0] + v + 0.2 * u**2, given
+
+    assert np.mean(pvalues(draw, 100) <= 0.05) > 0.8
+
+
+@pytest.mark.parametrize(("rows", "width"), [(200, 60), (200, 400)])
+def test_no_column_of_a_wide_x_is_ignored(rows, width):
+    x = np.random.default_rng(12).normal(size=(rows, width))
+    assert ci_test(x, x[:, -1]).pvalue < 1e-9
+    assert ci_test(x, x[:, -1] ** 2).pvalue < 1e-9
+
+
+def test_the_level_holds_with_more_columns_than_rows():
+    def draw(rng):
+        z = rng.normal(size=(60, 1))
+        return z + rng.normal(size=(60, 80)) + rng.normal(size=(60, 1)), rng.normal(z), z
+
+    assert np.mean(pvalues(draw, 200) <= 0.05) < 0.09
+
+
 def test_coarse_rounding_is_not_dependence():
     def draw(rng):
         z = rng.normal(size=500)
@@ -189,6 +231,17 @@ def test_two_functions_of_given_are_not_dependent():
         assert ci_test(both, both, given=given).pvalue == 1
 
 
+@pytest.mark.parametrize("order", [[0, 1], [1, 0]])
+def test_functions_of_given_leave_the_other_columns_to_be_tested(order):
+    rng = np.random.default_rng(0)
+    given, (u, v) = np.exp(rng.normal(size=(500, 2))), rng.normal(size=(2, 500))
+    x, y = (np.column_stack([given[:, 0] / given[:, 1], noise])[:, order] for noise in (u, v))
+    with pytest.warns(DataWarning, match="both nearly functions of given"):
+        independent, dependent = (ci_test(x, other, given=given).pvalue for other in (y, x))
+    assert independent > 0.01
+    assert dependent < 1e-9
+
+
 def test_collinear_columns_in_given():
     x, y, given = sample(effect=0)
     assert ci_test(x, y, given=np.column_stack([given, given, given.sum(axis=1)])).pvalue > 0.01
@@ -213,6 +266,16 @@ def test_units_do_not_matter(factor, shift):
     x, y, given = sample()
     moved = ci_test(x * factor + shift, y * factor + shift, given=given * factor + shift)
     assert moved.pvalue == pytest.approx(ci_test(x, y, given=given).pvalue, rel=1e-3)
+
+
+@pytest.mark.parametrize("seed", [29, 94, 126])
+def test_no_search_starts_from_rounding_errors(seed):
+    rng = np.random.default_rng(seed)
+    given = rng.normal(size=(600, 6))
+    total, (a, b, c) = given.sum(axis=1), given.T[:3]
+    x, y = total + a * b * c + a * b + np.sin(total) + rng.normal(size=(2, 600))
+    expected = ci_test(x, y, given=given).pvalue
+    assert ci_test(x, y, given=3 * given).pvalue == pytest.approx(expected, rel=1e-6)
 
 
 @pytest.mark.parametrize("outlier", [1e9, 1e300, np.inf])

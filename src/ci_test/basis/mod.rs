@@ -58,6 +58,8 @@ pub(super) struct Basis<'a> {
     selection: Selection,
     /// The lower Cholesky factor of the kept terms.
     factor: Mat<f64>,
+    /// How many learnt columns are linked fits.
+    linked: usize,
 }
 
 impl<'a> Basis<'a> {
@@ -88,7 +90,7 @@ impl<'a> Basis<'a> {
             8.0 * terms * (terms * copies as f64 + 2.0 * strata.len() as f64),
         )?;
         let (gram, selection, factor) = (Gram::new(strata), Selection::default(), Mat::new());
-        Ok(Self { strata, scores, monitor, dictionary, gram, selection, factor })
+        Ok(Self { strata, scores, monitor, dictionary, gram, selection, factor, linked: 0 })
     }
 
     pub fn terms(&self) -> &Terms {
@@ -169,9 +171,18 @@ impl<'a> Basis<'a> {
     /// A mean that passes through a link, or a variance that follows the mean, is such a function.
     pub fn settle(&mut self, fits: &[&[f64]]) {
         self.dictionary.required = self.selection.kept.clone();
-        if self.selection.kept.len() > 1 && self.dictionary.observed > 1 {
+        // A fit to one column alone is covered by that column's own curve.
+        let is_mixed = self.selection.kept.len() > 1 && self.dictionary.observed > 1;
+        if is_mixed || self.strata.has_covariates() {
             self.offer_curves(fits);
         }
+    }
+
+    /// Offers functions of fits from [`link`](super::link), which leave the searches their room.
+    pub fn offer_linked(&mut self, fits: &[&[f64]]) {
+        let before = self.terms().numerics.len();
+        self.offer_curves(fits);
+        self.linked += self.terms().numerics.len() - before;
     }
 
     fn offer_curves(&mut self, columns: &[&[f64]]) {
@@ -193,15 +204,18 @@ impl<'a> Basis<'a> {
         effects
     }
 
-    /// Subtracts the functions that have these coordinates, up to a constant in each stratum.
-    fn subtract(&self, mut effects: Mat<f64>, columns: &mut Columns) -> Result<()> {
+    /// Adds `sign` times the functions with these coordinates, up to a constant in each stratum.
+    fn add(&self, sign: f64, mut effects: Mat<f64>, columns: &mut Columns) -> Result<()> {
         solve_upper_triangular_in_place(self.factor.transpose(), effects.as_mut(), Par::Seq);
+        let is_used = |&at: &usize| effects.row(at).iter().any(|&effect| effect != 0.0);
+        let Some(last) = (0..effects.nrows()).rfind(is_used) else { return Ok(()) };
+        let (terms, effects) = (&self.selection.kept[..=last], effects.subrows(0, last + 1));
         columns.update(|rows, mut part| {
-            let mut evaluator = self.terms().evaluator(&self.selection.kept);
+            let mut evaluator = self.terms().evaluator(terms);
             for chunk in chunks(rows.clone()) {
                 self.monitor.check()?;
                 let part = part.as_mut().subrows_mut(chunk.start - rows.start, chunk.len());
-                add_product(part, -1.0, evaluator.matrix(&chunk), effects.as_ref());
+                add_product(part, sign, evaluator.matrix(&chunk), effects);
             }
             Ok(())
         })
@@ -219,13 +233,15 @@ impl<'a> Basis<'a> {
 
     /// [`remove`](Self::remove), for columns whose `targets` are at hand.
     pub fn remove_related(&self, columns: &mut Columns, targets: &Targets) -> Result<()> {
-        self.subtract(self.effects(&targets.products), columns)?;
+        self.add(-1.0, self.effects(&targets.products), columns)?;
         columns.for_each_mut(|_, column| self.strata.centre(column));
         Ok(())
     }
 
-    /// Subtracts only the effects that stand out from noise, as a noisy fit blurs fine patterns.
-    pub fn remove_clear_effects(&self, columns: &mut Columns, targets: &Targets) -> Result<()> {
+    /// Fits only the effects that stand out from noise, as a noisy fit blurs fine patterns.
+    ///
+    /// A column less its residual would not do: its rounding errors tell of the column itself.
+    pub fn clear_fits(&self, columns: &Columns, targets: &Targets) -> Result<Columns> {
         let mut effects = self.effects(&targets.products);
         let rows = self.strata.rows();
         for (target, squares) in targets.squares.iter().enumerate() {
@@ -237,9 +253,10 @@ impl<'a> Basis<'a> {
                 *effect *= (1.0 - (bar / effect.powi(2)).powi(2)).max(0.0);
             }
         }
-        self.subtract(effects, columns)?;
-        columns.for_each_mut(|_, column| self.strata.centre_cautiously(column));
-        Ok(())
+        let mut fits = Columns::zeros(rows, columns.width());
+        self.add(1.0, effects, &mut fits)?;
+        fits.for_each_mut(|at, fit| self.strata.add_cautious_means(fit, columns.column(at)));
+        Ok(fits)
     }
 
     /// For each row, 1/√(1 − leverage), which restores the variance that projection takes from it.

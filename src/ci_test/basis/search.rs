@@ -226,7 +226,7 @@ impl Basis<'_> {
     }
 
     fn offer_ridges(&mut self, targets: &[&[f64]]) -> Result<()> {
-        let learnt = self.terms().numerics.len() - self.dictionary.observed;
+        let learnt = self.terms().numerics.len() - self.dictionary.observed - self.linked;
         let room = MOST_LEARNT_COLUMNS.saturating_sub(learnt);
         if room > 0 && self.dictionary.observed > 1 {
             let indices = ridge::indices(self, targets)?;
