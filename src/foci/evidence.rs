@@ -1,12 +1,11 @@
 //! The default rule: every feature that stays must be needed given the others.
 
-use rayon::prelude::*;
-
+use super::pvalues::Pvalues;
 use super::search::{Search, Step, features};
 use super::together::best_group;
+use crate::Result;
 use crate::coefficient::{Response, explained};
 use crate::xi_test::NullLaw;
-use crate::{CiTest, Error, Result, Table};
 
 /// The chance of keeping any feature of pure noise.
 const LEVEL: f64 = 0.01;
@@ -24,17 +23,17 @@ const WORTH_TESTING_SINGLY: f64 = 0.2;
 const REWEIGHTING_GAIN: f64 = 0.25;
 
 pub(super) fn select(search: &Search, most: usize) -> Result<Vec<Step>> {
-    let most = most.min(MOST_TESTED);
+    let (most, pvalues) = (most.min(MOST_TESTED), &Pvalues::new(search));
     let (mut path, mut dropped) = (Vec::new(), Vec::new());
     for _ in 0..MOST_TESTED {
         let (earlier, pause) = (features(&path), most.min(path.len() + STEPS_BETWEEN_CHECKS));
         let declined = search.advance(&mut path, &dropped, pause, true)?;
         let is_paused = path.len() == pause;
         let mut selected = features(&path);
-        prune(search, &mut selected, &mut dropped)?;
+        prune(search, pvalues, &mut selected, &mut dropped)?;
         let kept = selected.clone();
         let leads = features(&declined[..declined.len().min(SECOND_CHANCES)]);
-        add_significant(search, &mut selected, &leads, most)?;
+        add_significant(search, pvalues, &mut selected, &leads, most)?;
         if selected == kept
             && let unexplained = search.loss(&kept)?
             && unexplained > NOTHING_LEFT * search.problem.response.baseline
@@ -44,7 +43,7 @@ pub(super) fn select(search: &Search, most: usize) -> Result<Vec<Step>> {
             selected.extend(group);
         }
         if selected != kept {
-            prune(search, &mut selected, &mut dropped)?;
+            prune(search, pvalues, &mut selected, &mut dropped)?;
         }
         if selected != features(&path) {
             path = search.path(&selected)?;
@@ -61,20 +60,20 @@ pub(super) fn select(search: &Search, most: usize) -> Result<Vec<Step>> {
 /// One more dimension costs ξ more than a weak feature brings, but a test can still see it.
 fn add_significant(
     search: &Search,
+    pvalues: &Pvalues,
     selected: &mut Vec<usize>,
     leads: &[usize],
     most: usize,
 ) -> Result<()> {
     if leads.is_empty()
-        || pvalue(search, leads, selected)?.is_some_and(|pvalue| pvalue > WORTH_TESTING_SINGLY)
+        || pvalues.of(leads, selected)?.is_some_and(|pvalue| pvalue > WORTH_TESTING_SINGLY)
     {
         return Ok(());
     }
     let test = |feature, given: &[usize]| {
-        pvalue(search, &[feature], given).map(|p| (p.unwrap_or(1.0), feature))
+        pvalues.of(&[feature], given).map(|p| (p.unwrap_or(1.0), feature))
     };
-    let mut tested =
-        leads.par_iter().map(|&lead| test(lead, selected)).collect::<Result<Vec<_>>>()?;
+    let mut tested = pvalues.map(leads, |lead| test(lead, selected))?;
     tested.retain(|lead| lead.0 <= threshold(search));
     tested.sort_by(|a, b| a.0.total_cmp(&b.0));
     for (place, (_, lead)) in tested.into_iter().enumerate() {
@@ -86,13 +85,18 @@ fn add_significant(
 }
 
 /// Drops each feature that the others make needless, from the latest to the first.
-fn prune(search: &Search, selected: &mut Vec<usize>, dropped: &mut Vec<usize>) -> Result<()> {
+fn prune(
+    search: &Search,
+    pvalues: &Pvalues,
+    selected: &mut Vec<usize>,
+    dropped: &mut Vec<usize>,
+) -> Result<()> {
     let mut unchecked = selected.len();
     while unchecked > 0 {
         // Features are checked side by side, and a verdict stands only until one is dropped.
-        let batch = unchecked.saturating_sub(rayon::current_num_threads())..unchecked;
-        let check = |at| is_needed(search, selected, at);
-        let needed = batch.clone().into_par_iter().map(check).collect::<Result<Vec<_>>>()?;
+        let batch = unchecked.saturating_sub(pvalues.at_once())..unchecked;
+        let check = |at| is_needed(search, pvalues, selected, at);
+        let needed = pvalues.map(&Vec::from_iter(batch.clone()), check)?;
         let needless = needed.iter().rposition(|needed| !needed);
         unchecked = batch.start + needless.unwrap_or(0);
         dropped.extend(needless.map(|_| selected.remove(unchecked)));
@@ -104,9 +108,9 @@ fn threshold(search: &Search) -> f64 {
     LEVEL / search.x.width() as f64
 }
 
-fn is_needed(search: &Search, selected: &[usize], at: usize) -> Result<bool> {
+fn is_needed(search: &Search, pvalues: &Pvalues, selected: &[usize], at: usize) -> Result<bool> {
     let (feature, others) = (selected[at], [&selected[..at], &selected[at + 1..]].concat());
-    let pvalue = pvalue(search, &[feature], &others)?;
+    let pvalue = pvalues.of(&[feature], &others)?;
     if pvalue.is_some_and(|pvalue| pvalue <= threshold(search)) {
         return Ok(true);
     }
@@ -125,16 +129,4 @@ fn is_needed(search: &Search, selected: &[usize], at: usize) -> Result<bool> {
     let rivals =
         if pvalue.is_some() { 100.0 * search.x.width() as f64 } else { selected.len() as f64 };
     Ok(chance * rivals <= threshold(search))
-}
-
-/// Of `tested` and y given `others`, unless there are too few rows to test.
-fn pvalue(search: &Search, tested: &[usize], others: &[usize]) -> Result<Option<f64>> {
-    let table =
-        |features: &[usize]| Table::new(features.iter().map(|&at| search.x.columns()[at].clone()));
-    let test = CiTest::new().monitor(&search.monitor.quiet());
-    match test.test(&table(tested)?, &search.y.clone().into(), &table(others)?) {
-        Ok(result) => Ok(Some(result.pvalue)),
-        Err(Error::TooFewRows { .. }) => Ok(None),
-        Err(error) => Err(error),
-    }
 }

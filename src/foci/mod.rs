@@ -4,6 +4,7 @@
 //! is also the feature with the largest conditional ξ.
 
 mod evidence;
+mod pvalues;
 mod search;
 mod together;
 
