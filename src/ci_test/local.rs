@@ -2,6 +2,8 @@
 //!
 //! This finds a dependence whose form changes so fast with `given` that it cancels overall.
 
+use std::ops::Range;
+
 use faer::MatRef;
 use rayon::prelude::*;
 
@@ -10,7 +12,7 @@ use super::basis::Basis;
 use super::combine::Part;
 use super::features::Features;
 use super::moments::{Moments, Totals};
-use super::rows::{CHUNK, Columns, chunks, map_jobs};
+use super::rows::{CHUNK, Columns, chunks, grain, map_jobs};
 use super::variable::Numeric;
 use crate::Result;
 use crate::numeric::simd::vectorized;
@@ -20,6 +22,8 @@ const PAIRS: [[usize; 2]; WIDTH] = [[0, 0], [0, 1], [1, 0], [1, 1], [0, 2], [2, 
 const WIDTH: usize = 8;
 const MOST_CELLS: usize = 2048;
 const ROWS_PER_CELL: usize = 10;
+/// The products of this many rows are held at once.
+const BLOCK_ROWS: usize = 1 << 14;
 
 type Products = [f64; WIDTH];
 
@@ -42,32 +46,42 @@ pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> 
     if partitions.is_empty() {
         return Ok(Vec::new());
     }
-    let products = by_row(&features.values, features);
-    let expected = features.variances.as_ref().map(|variances| by_row(variances, features));
-    let inflation = features.inflation.column(0);
-    let parts = map_jobs(partitions.len(), products.len(), |at| {
-        let (partition, weight) = &partitions[at];
-        let mut cells = vec![Cell::default(); partition.len(basis)];
-        for chunk in chunks(0..products.len()) {
-            basis.monitor.check()?;
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (row, cell) in chunk.clone().zip(partition.cells(&chunk, basis)) {
-                        let expected = expected.as_ref().map(|expected| &expected[row]);
-                        cells[cell as usize].add(&products[row], expected, inflation[row]);
-                    }
-                },
-            );
-        }
+    let mut cells: Vec<_> =
+        partitions.iter().map(|pair| vec![Cell::default(); pair.0.len(basis)]).collect();
+    let (rows, inflation) = (features.values.rows, features.inflation.column(0));
+    for start in (0..rows).step_by(BLOCK_ROWS) {
+        let block = start..rows.min(start + BLOCK_ROWS);
+        let products = by_row(&features.values, features, &block);
+        let expected = features.variances.as_ref().map(|values| by_row(values, features, &block));
+        let jobs = cells.par_iter_mut().zip(&partitions).with_min_len(grain(rows));
+        jobs.try_for_each(|(cells, (partition, _))| {
+            for chunk in chunks(block.clone()) {
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (row, cell) in chunk.clone().zip(partition.cells(&chunk, basis)) {
+                            let expected = expected.as_ref().map(|values| &values[row - start]);
+                            cells[cell as usize].add(
+                                &products[row - start],
+                                expected,
+                                inflation[row],
+                            );
+                        }
+                    },
+                );
+            }
+            basis.monitor.check()
+        })?;
+    }
+    let parts = map_jobs(partitions.len(), rows, |at| {
         let mut moments = Moments::default();
-        for Cell { sums, scatter, expected, powers } in &cells {
+        for Cell { sums, scatter, expected, powers } in &cells[at] {
             let scatter = MatRef::from_column_major_slice(scatter.as_flattened(), WIDTH, WIDTH);
             moments.add(Totals { sums, scatter, powers: *powers, expected });
         }
-        Ok(moments.pvalue().map(|pvalue| Part { kind: Dependence::Local, weight: *weight, pvalue }))
+        Some(Part { kind: Dependence::Local, weight: partitions[at].1, pvalue: moments.pvalue()? })
     });
-    parts.into_iter().filter_map(Result::transpose).collect()
+    Ok(parts.into_iter().flatten().collect())
 }
 
 /// Each partition with its weight.
@@ -87,12 +101,12 @@ fn partitions<'a>(basis: &'a Basis<'_>) -> Vec<(Partition<'a>, f64)> {
     partitions
 }
 
-fn by_row(values: &Columns, features: &Features) -> Vec<Products> {
+fn by_row(values: &Columns, features: &Features, rows: &Range<usize>) -> Vec<Products> {
     let column =
         |side: usize, at: usize| Some(values.column(features.sides[side].get(at)?.position));
     let pairs = PAIRS.map(|[x, y]| column(0, x).zip(column(1, y)));
     let products = |row: usize| pairs.map(|pair| pair.map_or(0.0, |(x, y)| x[row] * y[row]));
-    (0..values.rows).into_par_iter().with_min_len(8 * CHUNK).map(products).collect()
+    rows.clone().into_par_iter().with_min_len(8 * CHUNK).map(products).collect()
 }
 
 impl Partition<'_> {
@@ -104,7 +118,7 @@ impl Partition<'_> {
     }
 
     #[inline(always)]
-    fn cells(&self, rows: &std::ops::Range<usize>, basis: &Basis<'_>) -> [u32; CHUNK] {
+    fn cells(&self, rows: &Range<usize>, basis: &Basis<'_>) -> [u32; CHUNK] {
         let mut cells = [0; CHUNK];
         match *self {
             Self::Strata => {

@@ -164,8 +164,12 @@ impl CiTest {
         monitor.advance(5)?;
         let features = Features::new(sides, &mut basis)?;
         monitor.advance(3)?;
-        let mut parts = global::test(&features, &basis)?;
-        parts.extend(local::test(&features, &basis)?);
+        let ((local, effect_size), global) = rows::join(
+            rows,
+            || (local::test(&features, &basis), global::strongest_correlation(&features)),
+            || global::test(&features, &basis),
+        );
+        let parts: Vec<_> = global?.into_iter().chain(local?).collect();
         monitor.advance(1)?;
 
         let evidence = combine::by_kind(&parts);
@@ -181,7 +185,7 @@ impl CiTest {
             pvalue: strongest.map_or(1.0, |_| combine::cauchy_tail(statistic)),
             kind: strongest.map(|evidence| oriented(evidence.kind)),
             components,
-            effect_size: global::strongest_correlation(&features),
+            effect_size,
             basis_size: basis.size(),
             n: rows,
             warnings: warning.into_iter().chain(features.warning).collect(),

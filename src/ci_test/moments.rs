@@ -6,7 +6,7 @@
 
 use faer::MatRef;
 
-use crate::numeric::dense::product;
+use crate::numeric::inner::inner;
 use crate::numeric::special::standardized_chi_square_tail;
 
 /// Sums over some rows. All but `sums` are of rows that are inflated for their leverage.
@@ -43,12 +43,13 @@ impl Moments {
             let variance = observed.max((observed + 2.0 * expected) / 3.0);
             self.statistic += observed * (sum * sum / variance.max(f64::MIN_POSITIVE) - 1.0);
         }
-        let square = product(scatter, scatter);
-        let cube = |at: usize| square.col(at).transpose() * scatter.col(at);
+        let (square, size) = (inner(scatter, scatter), sums.len());
+        let cube =
+            |at: usize| (0..size).map(|row| square[(row, at)] * scatter[(row, at)]).sum::<f64>();
         // Triples with a repeated row, taking Kᵢⱼ² as proportional to |pᵢ|²·|pⱼ|².
         let repeated = 3.0 * second / pairs * (trace * fourth - sixth) + sixth;
         self.second += second;
-        self.third += (0..sums.len()).map(cube).sum::<f64>() - repeated;
+        self.third += (0..size).map(cube).sum::<f64>() - repeated;
     }
 
     /// `None` if fewer than two rows have anything to say.

@@ -1,5 +1,6 @@
 //! Passes over the rows, in chunks that fit the cache and in an order that no pool can change.
 
+use std::cell::RefCell;
 use std::ops::Range;
 
 use faer::{MatMut, MatRef};
@@ -18,18 +19,39 @@ const MOST_TASKS: usize = 64;
 pub(super) type Lane = [f64; CHUNK + 8];
 
 /// Lanes that start on a cache line, as vector loads that straddle two take twice as long.
-pub(super) struct Lanes(Vec<f64>);
+///
+/// They hold arbitrary values until written.
+pub(super) struct Lanes {
+    buffer: Vec<f64>,
+    count: usize,
+}
+
+thread_local! {
+    /// Every pass needs lanes, and with few rows fresh pages cost as much as the arithmetic.
+    static SPARE: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Drop for Lanes {
+    fn drop(&mut self) {
+        const MOST_SPARE_VALUES: usize = 1 << 18;
+        if self.buffer.len() <= MOST_SPARE_VALUES {
+            SPARE.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.buffer)));
+        }
+    }
+}
 
 impl Lanes {
     const LINE: usize = 8;
 
     pub fn new(count: usize) -> Self {
-        Self(vec![0.0; count * (CHUNK + 8) + Self::LINE])
+        let mut buffer = SPARE.with_borrow_mut(Vec::pop).unwrap_or_default();
+        buffer.resize(buffer.len().max(count * (CHUNK + 8) + Self::LINE), 0.0);
+        Self { buffer, count }
     }
 
     pub fn get(&mut self) -> &mut [Lane] {
-        let start = self.0.as_ptr().align_offset(8 * Self::LINE).min(Self::LINE);
-        self.0[start..].as_chunks_mut().0
+        let start = self.buffer.as_ptr().align_offset(8 * Self::LINE).min(Self::LINE);
+        &mut self.buffer[start..].as_chunks_mut().0[..self.count]
     }
 }
 
@@ -111,6 +133,15 @@ pub(super) fn reduce<T: Send>(
 /// The fewest jobs, each a pass over `rows` rows, that a thread should take.
 pub(super) fn grain(rows: usize) -> usize {
     if rows <= SHORTEST_TASK { usize::MAX } else { 1 }
+}
+
+/// Runs two jobs, side by side if a pass over `rows` rows is worth a thread.
+pub(super) fn join<A: Send, B: Send>(
+    rows: usize,
+    first: impl FnOnce() -> A + Send,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if grain(rows) == 1 { rayon::join(first, second) } else { (first(), second()) }
 }
 
 /// Maps `0..count`, in parallel if a pass over `rows` rows is worth a thread.

@@ -5,12 +5,15 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::rows::{grain, map_jobs};
+use super::rows::{grain, join, map_jobs};
 use super::strata::Strata;
 use super::variable::{Factor, Variable};
 use crate::rank::{NormalScores, Sorted, repeated_rows};
 use crate::rng::mix;
 use crate::{Column, Monitor, Result, Table, Warning};
+
+/// How many rows are worth a thread when hashing.
+const HASHED_ROWS: usize = 4096;
 
 pub(super) struct Sample {
     /// x and y, or y and x if `swapped`. Constant columns are left out.
@@ -25,13 +28,25 @@ pub(super) struct Sample {
 impl Sample {
     pub fn new(tables: [&Table; 3], monitor: &Monitor) -> Result<Self> {
         let rows = tables[0].rows();
-        let scores = NormalScores::new(rows);
         let varying = tables.map(|table| table.columns().iter().filter(|c| !c.is_constant()));
         let [x_width, y_width, _] = varying.clone().map(Iterator::count);
         let columns: Vec<&Column> = varying.into_iter().flatten().collect();
-        let read = |at| monitor.check().map(|()| Variable::new(columns[at], &scores));
-        let mut variables: Vec<Variable> =
-            map_jobs(columns.len(), rows, read).into_iter().collect::<Result<_>>()?;
+        let sort = |at: usize| {
+            monitor
+                .check()
+                .map(|()| (!columns[at].is_categorical()).then(|| Sorted::of(columns[at])))
+        };
+        let (scores, orders) =
+            join(rows, || NormalScores::new(rows), || map_jobs(columns.len(), rows, sort));
+        let read = |(sorted, column): (Result<Option<Sorted>>, _)| {
+            monitor
+                .check()
+                .and(sorted)
+                .map(|sorted| Variable::new(column, &sorted.unwrap_or_default(), &scores))
+        };
+        let jobs =
+            orders.into_par_iter().zip(columns.par_iter().copied()).with_min_len(grain(rows));
+        let mut variables: Vec<Variable> = jobs.map(read).collect::<Result<_>>()?;
         let all_tied = variables.iter().all(|variable| variable.distinct() < rows);
         let warning = all_tied.then(|| repeated_rows(&columns)).flatten();
 
@@ -87,8 +102,9 @@ fn canonicalize(
     }
     groups.into_iter().for_each(Coloured::recode);
     let signature = |first: &[u64], second: &[u64]| {
-        let each = (0..rows).map(|row| combine(first[row], second[row], colours[2][row]));
-        each.fold(0, u64::wrapping_add)
+        let each = (0..rows).into_par_iter().with_min_len(HASHED_ROWS);
+        each.map(|row| combine(first[row], second[row], colours[2][row]))
+            .reduce(|| 0, u64::wrapping_add)
     };
     let swapped = signature(&colours[0], &colours[1]) > signature(&colours[1], &colours[0]);
     if swapped {
@@ -118,11 +134,16 @@ impl<'a> Coloured<'a> {
 
     fn row_colours(&self, rows: usize) -> Vec<u64> {
         let mut colours = vec![0_u64; rows];
-        for (variable, levels) in self.variables.iter().zip(&self.levels) {
-            for (colour, &key) in colours.iter_mut().zip(variable.keys()) {
-                *colour = mix(*colour ^ levels.get(key as usize).copied().unwrap_or(key.into()));
+        colours.par_chunks_mut(HASHED_ROWS).enumerate().for_each(|(block, colours)| {
+            for (variable, levels) in self.variables.iter().zip(&self.levels) {
+                for (colour, &key) in
+                    colours.iter_mut().zip(&variable.keys()[block * HASHED_ROWS..])
+                {
+                    *colour =
+                        mix(*colour ^ levels.get(key as usize).copied().unwrap_or(key.into()));
+                }
             }
-        }
+        });
         colours
     }
 

@@ -36,13 +36,14 @@ pub(super) struct Factor {
 }
 
 impl Variable {
-    pub fn new(column: &Column, table: &NormalScores) -> Self {
+    /// A factor does not read `sorted`.
+    pub fn new(column: &Column, sorted: &Sorted, table: &NormalScores) -> Self {
         if let Values::Categories { codes, levels } = column.values() {
             let mut counts = vec![0; *levels];
             codes.iter().for_each(|&code| counts[code as usize] += 1);
             return Self::Factor(Factor { codes: codes.clone(), counts });
         }
-        Self::Numeric(Numeric::new(&column.shifted_floats(), &Sorted::of(column), table))
+        Self::Numeric(Numeric::new(&column.shifted_floats(), sorted, table))
     }
 
     /// Whole numbers that are equal where the rows are.
@@ -78,8 +79,6 @@ impl Numeric {
         let scores = table.of(sorted);
         let values = standardized(raw, sorted).unwrap_or_else(|| scores.clone());
         let row_at = |position: usize| sorted.order[position] as usize;
-        let tied_pairs: f64 = sorted.ties.iter().map(|run| (run.len() as f64).powi(2)).sum();
-
         let (mut log_slope, mut previous) = (0.0, 0);
         let knots = (rows / 5).clamp(1, 128);
         for position in (1..=knots).map(|knot| knot * (rows - 1) / knots) {
@@ -90,14 +89,26 @@ impl Numeric {
                 previous = position;
             }
         }
+        Self { scores, log_slope, ..Self::ranked(values, sorted) }
+    }
+
+    /// A column whose scores are never read. `None` if it is constant.
+    pub fn unscored(raw: &[f64]) -> Option<Self> {
+        let sorted = Sorted::new(raw);
+        Some(Self::ranked(standardized(raw, &sorted)?, &sorted))
+    }
+
+    fn ranked(values: Vec<f64>, sorted: &Sorted) -> Self {
+        let rows = values.len();
+        let tied_pairs: f64 = sorted.ties.iter().map(|run| (run.len() as f64).powi(2)).sum();
         Self {
-            range: (values[row_at(0)], values[row_at(rows - 1)]),
+            range: (values[sorted.order[0] as usize], values[sorted.order[rows - 1] as usize]),
             ranks: sorted.scores(|start, end| start + end),
             distinct: sorted.distinct(),
             tie_chance: tied_pairs / (rows as f64).powi(2),
             values,
-            scores,
-            log_slope,
+            scores: Vec::new(),
+            log_slope: 0.0,
         }
     }
 

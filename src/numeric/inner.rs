@@ -45,6 +45,7 @@ impl WithSimd for Inner<'_, '_> {
             let mut column = 0;
             while column < self.right.ncols() {
                 column += match self.right.ncols() - column {
+                    6.. if S::REGISTER_COUNT >= 32 => self.strip::<S, 6>(simd, &band, column),
                     4.. if S::REGISTER_COUNT >= 32 => self.strip::<S, 4>(simd, &band, column),
                     2.. => self.strip::<S, 2>(simd, &band, column),
                     _ => self.strip::<S, 1>(simd, &band, column),
@@ -67,6 +68,7 @@ impl Inner<'_, '_> {
         while row < band.end {
             row += match band.end - row {
                 4.. => self.tile::<S, 4, WIDTH>(simd, row, column),
+                2.. => self.tile::<S, 2, WIDTH>(simd, row, column),
                 _ => self.tile::<S, 1, WIDTH>(simd, row, column),
             };
         }
@@ -81,38 +83,54 @@ impl Inner<'_, '_> {
         row: usize,
         column: usize,
     ) -> usize {
-        let (left, left_rest) = vectors::<S, HEIGHT>(self.left, row);
-        let (right, right_rest) = vectors::<S, WIDTH>(self.right, column);
+        let length = self.left.nrows() / S::F64_LANES;
+        let (left, left_rest) = vectors::<S, HEIGHT>(self.left, row, length);
+        let (right, right_rest) = vectors::<S, WIDTH>(self.right, column, length);
         let mut sums = [[simd.splat_f64s(0.0); HEIGHT]; WIDTH];
-        let length = left[0].len();
-        let (left, right) = (left.map(|a| &a[..length]), right.map(|b| &b[..length]));
         for at in 0..length {
-            for (sums, b) in sums.iter_mut().zip(right) {
-                for (sum, a) in sums.iter_mut().zip(left) {
-                    *sum = simd.mul_add_e_f64s(a[at], b[at], *sum);
+            for j in 0..WIDTH {
+                for i in 0..HEIGHT {
+                    sums[j][i] = simd.mul_add_e_f64s(left[i][at], right[j][at], sums[j][i]);
                 }
             }
         }
+        let mut totals = [[0.0; HEIGHT]; WIDTH];
         for j in 0..WIDTH {
             for i in 0..HEIGHT {
-                let rest: f64 = left_rest[i].iter().zip(right_rest[j]).map(|(a, b)| a * b).sum();
-                self.total[(row + i, column + j)] += simd.reduce_sum_f64s(sums[j][i]) + rest;
+                totals[j][i] = simd.reduce_sum_f64s(sums[j][i]);
+            }
+        }
+        for at in 0..left_rest[0].len() {
+            for j in 0..WIDTH {
+                for i in 0..HEIGHT {
+                    totals[j][i] += left_rest[i][at] * right_rest[j][at];
+                }
+            }
+        }
+        for (j, totals) in totals.iter().enumerate() {
+            let own = self.total.as_mut().col_mut(column + j).try_as_col_major_mut();
+            let own = &mut own.expect("columns are contiguous").as_slice_mut()[row..row + HEIGHT];
+            for i in 0..HEIGHT {
+                own[i] += totals[i];
             }
         }
         HEIGHT
     }
 }
 
-/// `COUNT` columns as whole vectors, and what is left over of each.
+/// `COUNT` columns as `length` whole vectors, and what is left over of each.
 #[inline(always)]
 fn vectors<'a, S: Simd, const COUNT: usize>(
     matrix: MatRef<'a, f64>,
     first: usize,
+    length: usize,
 ) -> ([&'a [S::f64s]; COUNT], [&'a [f64]; COUNT]) {
     let (mut whole, mut rest) = ([&[][..]; COUNT], [&[][..]; COUNT]);
     for at in 0..COUNT {
         let column = matrix.col(first + at).try_as_col_major().expect("columns are contiguous");
-        (whole[at], rest[at]) = S::as_simd_f64s(column.as_slice());
+        let parts = S::as_simd_f64s(column.as_slice());
+        // One visible length spares the inner loop its bounds checks.
+        (whole[at], rest[at]) = (&parts.0[..length], parts.1);
     }
     (whole, rest)
 }

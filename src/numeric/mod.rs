@@ -1,5 +1,6 @@
 //! Numerical building blocks that know nothing of tables or methods.
 
+pub(crate) mod cholesky;
 pub(crate) mod dense;
 pub(crate) mod halves;
 pub(crate) mod inner;

@@ -30,7 +30,7 @@ impl Centres {
     }
 
     fn cover(&mut self, centre: &[f64]) {
-        let mut distances = [0.0; MOST_CANDIDATES];
+        let mut distances = vec![0.0; self.gaps.len()];
         vectorized(
             #[inline(always)]
             || {
@@ -41,7 +41,7 @@ impl Centres {
                     }
                 }
                 for (gap, distance) in self.gaps.iter_mut().zip(distances) {
-                    *gap = gap.min(distance);
+                    *gap = if distance < *gap { distance } else { *gap };
                 }
             },
         );
@@ -52,7 +52,17 @@ impl Iterator for Centres {
     type Item = Term;
 
     fn next(&mut self) -> Option<Term> {
-        let widest = self.gaps.iter().fold(0.0, |a: f64, &b| if b > a { b } else { a });
+        // Numbers that are not negative are ordered like their bits, whose maximum vectorises.
+        let widest = f64::from_bits(vectorized(
+            #[inline(always)]
+            || {
+                let mut widest = 0;
+                for gap in &self.gaps {
+                    widest = gap.to_bits().max(widest);
+                }
+                widest
+            },
+        ));
         let row = self.gaps.iter().position(|&gap| gap == widest).filter(|_| widest > 1e-12)?;
         let centre: Vec<f64> = self.candidates.row(row).iter().copied().collect();
         self.cover(&centre);

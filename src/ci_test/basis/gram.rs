@@ -7,7 +7,7 @@ use faer::Mat;
 use super::terms::Terms;
 use crate::ci_test::rows::{Columns, chunks, lane_matrix, map_jobs, reduce};
 use crate::ci_test::strata::Strata;
-use crate::numeric::dense::{add_product, mirror};
+use crate::numeric::dense::{add_product, by_columns, mirror};
 use crate::numeric::inner::{add_inner, add_lower};
 use crate::numeric::sums::{dot, sum};
 use crate::{Monitor, Result};
@@ -126,10 +126,29 @@ impl Gram {
         let mean = |term: usize, stratum| sums[(term - old, stratum)] / strata.size(stratum);
         self.means.resize_with(old + new, strata.len(), mean);
         add_product(products.as_mut(), -1.0, sums, self.means.transpose());
-        let known = std::mem::replace(&mut self.products, Mat::zeros(old + new, old + new));
-        self.products.as_mut().submatrix_mut(0, 0, old, old).copy_from(known);
-        self.products.as_mut().subrows_mut(old, new).copy_from(&products);
-        mirror(&mut self.products);
+        if old == 0 {
+            self.products = products;
+            mirror(&mut self.products);
+        } else {
+            let all = old + new;
+            let known = &self.products;
+            self.products = by_columns(
+                all,
+                all,
+                #[inline(always)]
+                |term, out| {
+                    let first = term.max(old);
+                    if term < old {
+                        out[..old].copy_from_slice(known.col_as_slice(term));
+                    } else {
+                        out.iter_mut()
+                            .zip(products.row(term - old).iter())
+                            .for_each(|(out, entry)| *out = *entry);
+                    }
+                    out[first..].copy_from_slice(&products.col_as_slice(term)[first - old..]);
+                },
+            );
+        }
         for term in old..old + new {
             self.products[(term, term)] += RIDGE * self.squares[term];
         }

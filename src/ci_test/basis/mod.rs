@@ -24,8 +24,9 @@ use super::rows::{CHUNK, Columns, chunks, lane_matrix, map_jobs};
 use super::strata::Strata;
 use super::variable::{Numeric, Variable};
 use crate::error::{require_memory, require_rows};
-use crate::numeric::dense::{add_product, product};
-use crate::rank::{NormalScores, Sorted};
+use crate::numeric::dense::{add_product, product, row_products};
+use crate::numeric::simd::vectorized;
+use crate::rank::NormalScores;
 use crate::{Monitor, Result};
 use dictionary::Dictionary;
 use gram::{Gram, Targets};
@@ -187,8 +188,8 @@ impl<'a> Basis<'a> {
 
     fn offer_curves(&mut self, columns: &[&[f64]]) {
         const HARMONICS: usize = 6;
-        let rank = |at: usize| Numeric::new(columns[at], &Sorted::new(columns[at]), self.scores);
-        for numeric in map_jobs(columns.len(), self.strata.rows(), rank) {
+        let rank = |at: usize| Numeric::unscored(columns[at]);
+        for numeric in map_jobs(columns.len(), self.strata.rows(), rank).into_iter().flatten() {
             if numeric.distinct > 2 {
                 self.dictionary.add_curve(numeric, HARMONICS, false);
             }
@@ -233,7 +234,11 @@ impl<'a> Basis<'a> {
 
     /// [`remove`](Self::remove), for columns whose `targets` are at hand.
     pub fn remove_related(&self, columns: &mut Columns, targets: &Targets) -> Result<()> {
-        self.add(-1.0, self.effects(&targets.products), columns)?;
+        self.remove_effects(self.effects(&targets.products), columns)
+    }
+
+    fn remove_effects(&self, effects: Mat<f64>, columns: &mut Columns) -> Result<()> {
+        self.add(-1.0, effects, columns)?;
         columns.for_each_mut(|_, column| self.strata.centre(column));
         Ok(())
     }
@@ -263,6 +268,7 @@ impl<'a> Basis<'a> {
     pub fn inflation(&self) -> Result<Columns> {
         /// With this many rows for each term, the terms' leverage is replaced by its mean.
         const PLENTY: usize = 50;
+        const BAND: usize = 24;
         const LEAST_LEFT: f64 = 0.02;
         let (rows, kept) = (self.strata.rows(), &self.selection.kept);
         let exact = if kept.len() * PLENTY > rows { &kept[..] } else { &[] };
@@ -278,17 +284,28 @@ impl<'a> Basis<'a> {
                 self.monitor.check()?;
                 let lanes = evaluator.lanes(&chunk);
                 let mut left = [0.0; CHUNK];
-                for (stratum, run) in self.strata.within(&chunk) {
-                    left[run.clone()].fill((1.0 - 1.0 / self.strata.size(stratum)) * (1.0 - mean));
-                    for (lane, &term) in lanes.iter_mut().zip(exact) {
-                        let centre = self.gram.means[(term, stratum)];
-                        lane[run.clone()].iter_mut().for_each(|value| *value -= centre);
-                    }
-                }
-                let coordinates = product(lane_matrix(lanes, chunk.len()), inverse.transpose());
-                for direction in 0..exact.len() {
-                    let coordinates = coordinates.col_as_slice(direction);
-                    left.iter_mut().zip(coordinates).for_each(|(left, c)| *left -= c * c);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (stratum, run) in self.strata.within(&chunk) {
+                            left[run.clone()]
+                                .fill((1.0 - 1.0 / self.strata.size(stratum)) * (1.0 - mean));
+                            for (lane, &term) in lanes.iter_mut().zip(exact) {
+                                let centre = self.gram.means[(term, stratum)];
+                                for value in &mut lane[run.clone()] {
+                                    *value -= centre;
+                                }
+                            }
+                        }
+                    },
+                );
+                // The inverse is triangular, so early directions read only the early terms.
+                for first in (0..exact.len()).step_by(BAND) {
+                    let end = exact.len().min(first + BAND);
+                    let band = inverse.submatrix(first, 0, end - first, end).transpose();
+                    let coordinates = product(lane_matrix(&lanes[..end], chunk.len()), band);
+                    let squares = row_products(&coordinates, &coordinates);
+                    left.iter_mut().zip(squares).for_each(|(left, square)| *left -= square);
                 }
                 for (row, left) in chunk.zip(left) {
                     part[(row - rows.start, 0)] = 1.0 / left.max(LEAST_LEFT).sqrt();

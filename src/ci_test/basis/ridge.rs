@@ -13,20 +13,21 @@ use super::Basis;
 use super::terms::clip;
 use crate::Result;
 use crate::ci_test::rows::map_jobs;
-use crate::numeric::dense::{add_product, product};
+use crate::numeric::dense::{add_product, by_columns, product, update, weighted};
 use crate::numeric::inner::inner;
-use crate::numeric::simd::vectorized;
 use crate::numeric::sums::{dot, sum};
 
 const MOST_ROWS: usize = 3000;
 /// The number of functions in which a curve is expanded.
 const CURVE_TERMS: usize = 9;
+/// The index u is squashed to u/√(this + u²).
+const SQUASH: f64 = 5.0;
 const MOST_STEPS: usize = 6;
 /// A share of the sum of squares far below the 1/rows that chance gives to a trend.
 const NEGLIGIBLE_TREND: f64 = 1e-10;
 
-/// The values of w·given for each w that is found.
-pub(super) fn indices(basis: &Basis<'_>, targets: &[&[f64]]) -> Result<Vec<Vec<f64>>> {
+/// The values of w·given for each w that is found, up to `most`.
+pub(super) fn indices(basis: &Basis<'_>, targets: &[&[f64]], most: usize) -> Result<Vec<Vec<f64>>> {
     let rows = basis.strata.rows();
     let columns = basis.observed();
     let step = rows.div_ceil(MOST_ROWS);
@@ -40,28 +41,26 @@ pub(super) fn indices(basis: &Basis<'_>, targets: &[&[f64]]) -> Result<Vec<Vec<f
         basis.strata.centre(&mut target);
         Ok(directions(&points, Mat::from_fn(points.nrows(), 1, |row, _| target[row * step])))
     });
-    let (mut accepted, mut indices) = (Vec::<Mat<f64>>::new(), Vec::new());
+    let mut accepted = Vec::<Mat<f64>>::new();
     for direction in found.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten() {
         // A single column has a curve already.
         let with_columns = product(factor.as_ref(), direction.as_ref());
         let is_column = |at: usize| with_columns[(at, 0)].abs() > 0.99 * factor.row(at).norm_l2();
-        if (0..columns.len()).any(is_column) {
-            continue;
+        let is_same =
+            |other: &Mat<f64>| dot(other.col_as_slice(0), direction.col_as_slice(0)).abs() > 0.9999;
+        if !(0..columns.len()).any(is_column) && !accepted.iter().any(is_same) {
+            accepted.push(direction);
         }
-        let mut weights = direction.clone();
+    }
+    Ok(map_jobs(accepted.len().min(most), rows, |at| {
+        let mut weights = accepted[at].clone();
         solve_upper_triangular_in_place(factor.transpose(), weights.as_mut(), Par::Seq);
         let mut index = vec![0.0; rows];
         for (column, weight) in columns.iter().zip(weights.col_as_slice(0)) {
             index.iter_mut().zip(&column.values).for_each(|(sum, &v)| *sum += weight * clip(v));
         }
-        let is_same =
-            |other: &Mat<f64>| dot(other.col_as_slice(0), direction.col_as_slice(0)).abs() > 0.9999;
-        if !accepted.iter().any(is_same) {
-            accepted.push(direction);
-            indices.push(index);
-        }
-    }
-    Ok(indices)
+        index
+    }))
 }
 
 /// Makes the columns uncorrelated with unit variance. Returns their covariance's Cholesky factor.
@@ -77,7 +76,7 @@ fn centre(matrix: &mut Mat<f64>) {
     for at in 0..matrix.ncols() {
         let column = matrix.col_as_slice_mut(at);
         let mean = sum(column) / column.len() as f64;
-        column.iter_mut().for_each(|value| *value -= mean);
+        update(column, |value| value - mean);
     }
 }
 
@@ -127,7 +126,7 @@ fn remove_trend(points: &Mat<f64>, columns: &mut Mat<f64>) -> Mat<f64> {
 
 /// The leading eigenvector of Σ rᵢ·zᵢ·zᵢᵀ, by power iteration.
 fn principal_curvature(points: &Mat<f64>, residual: &Mat<f64>) -> Mat<f64> {
-    let weighted = residual.col(0).as_diagonal() * points;
+    let weighted = weighted(points, residual.col_as_slice(0));
     let mut power = inner(weighted.as_ref(), points.as_ref());
     for _ in 0..4 {
         power = product(power.as_ref(), power.as_ref()) / power.squared_norm_l2();
@@ -151,7 +150,7 @@ impl Fit {
         let length = Some(direction.norm_l2()).filter(|length| length.is_normal())?;
         let direction = direction / length;
         let index = product(points.as_ref(), direction.as_ref());
-        let mut design = curve_terms(&index, 0.0);
+        let mut design = curve_terms(index.col_as_slice(0));
         centre(&mut design);
         remove_trend(points, &mut design);
         let (coefficients, squares) = least_squares(&design, target)?;
@@ -160,16 +159,36 @@ impl Fit {
 
     /// One Gauss–Newton step, if it helps.
     fn improved(&self, points: &Mat<f64>, target: &Mat<f64>) -> Option<Self> {
-        const NUDGE: f64 = 1e-4;
-        let rise = curve_terms(&self.index, NUDGE) - curve_terms(&self.index, -NUDGE);
-        let slopes = product(rise.as_ref(), self.coefficients.as_ref()) / (2.0 * NUDGE);
-        let across = points - product(self.index.as_ref(), self.direction.transpose());
-        let mut tangents = slopes.col(0).as_diagonal() * across;
+        let (index, width) = (self.index.col_as_slice(0), points.ncols());
+        let slopes = curve_slopes(index, self.coefficients.col_as_slice(0));
+        let mut tangents = by_columns(
+            index.len(),
+            width,
+            #[inline(always)]
+            |at, out| {
+                let (values, along) = (points.col_as_slice(at), self.direction[(at, 0)]);
+                for (((out, value), u), slope) in out.iter_mut().zip(values).zip(index).zip(&slopes)
+                {
+                    *out = slope * (value - u * along);
+                }
+            },
+        );
         centre(&mut tangents);
         remove_trend(points, &mut tangents);
-        let design = faer::concat![[tangents, self.design]];
+        let design = by_columns(
+            index.len(),
+            width + CURVE_TERMS,
+            #[inline(always)]
+            |at, out| {
+                out.copy_from_slice(if at < width {
+                    tangents.col_as_slice(at)
+                } else {
+                    self.design.col_as_slice(at - width)
+                });
+            },
+        );
         let (solution, _) = least_squares(&design, target)?;
-        let step = solution.subrows(0, points.ncols());
+        let step = solution.subrows(0, width);
         let try_step = |share: f64| Self::new(points, target, &self.direction + step * share);
         [1.0, 0.4].into_iter().filter_map(try_step).find(|next| next.squares < self.squares)
     }
@@ -183,29 +202,46 @@ fn least_squares(design: &Mat<f64>, target: &Mat<f64>) -> Option<(Mat<f64>, f64)
     Some((solution, (target.squared_norm_l2() - explained).max(0.0)))
 }
 
-/// The square of the shifted index, and Chebyshev polynomials of it after squashing into (−1, 1).
-fn curve_terms(index: &Mat<f64>, shift: f64) -> Mat<f64> {
-    let index = index.col_as_slice(0);
-    let mut terms = Mat::zeros(index.len(), CURVE_TERMS);
-    vectorized(
+/// The square of the index, and Chebyshev polynomials of it after squashing into (−1, 1).
+fn curve_terms(index: &[f64]) -> Mat<f64> {
+    let mut squashed = vec![0.0; index.len()];
+    let (mut before, mut previous) = (vec![1.0; index.len()], squashed.clone());
+    by_columns(
+        index.len(),
+        CURVE_TERMS,
         #[inline(always)]
-        || {
-            let squashed: Vec<f64> = index
-                .iter()
-                .map(|u| (u + shift) / (5.0 + (u + shift) * (u + shift)).sqrt())
-                .collect();
-            let (mut before, mut previous) = (vec![1.0; index.len()], squashed.clone());
-            for (out, u) in terms.col_as_slice_mut(0).iter_mut().zip(index) {
-                *out = (u + shift) * (u + shift);
-            }
-            for at in 1..CURVE_TERMS {
-                terms.col_as_slice_mut(at).copy_from_slice(&previous);
-                for ((before, previous), first) in before.iter_mut().zip(&previous).zip(&squashed) {
-                    *before = 2.0 * first * previous - *before;
+        |at, out| {
+            if at == 0 {
+                for ((out, squashed), u) in out.iter_mut().zip(&mut squashed).zip(index) {
+                    (*out, *squashed) = (u * u, u / (SQUASH + u * u).sqrt());
                 }
-                std::mem::swap(&mut before, &mut previous);
+                return previous.copy_from_slice(&squashed);
             }
+            out.copy_from_slice(&previous);
+            for ((before, previous), first) in before.iter_mut().zip(&previous).zip(&squashed) {
+                *before = 2.0 * first * previous - *before;
+            }
+            std::mem::swap(&mut before, &mut previous);
+        },
+    )
+}
+
+/// The derivative of a combination of [`curve_terms`], by Tⱼ′ = j·Uⱼ₋₁.
+fn curve_slopes(index: &[f64], coefficients: &[f64]) -> Vec<f64> {
+    let weights: [f64; CURVE_TERMS] = std::array::from_fn(|at| at as f64 * coefficients[at]);
+    let (mut slopes, of_square) = (index.to_vec(), 2.0 * coefficients[0]);
+    update(
+        &mut slopes,
+        #[inline(always)]
+        |u| {
+            let shrink = 1.0 / (SQUASH + u * u).sqrt();
+            let (mut before, mut previous, mut total) = (0.0, 1.0, 0.0);
+            for weight in &weights[1..] {
+                total += weight * previous;
+                (before, previous) = (previous, 2.0 * u * shrink * previous - before);
+            }
+            of_square * u + total * SQUASH * shrink * shrink * shrink
         },
     );
-    terms
+    slopes
 }

@@ -1,6 +1,7 @@
 //! Reading residuals in the order of one column, for jumps and for fast oscillation.
 
 use crate::ci_test::variable::Numeric;
+use crate::numeric::simd::vectorized;
 
 /// A first look pools rows into this many slots; a jump is then placed among many more.
 const COARSE_SLOTS: usize = 512;
@@ -49,17 +50,37 @@ fn running_sums(ranks: &[u32], residuals: &[f64], slots: usize) -> (Vec<[f64; 2]
 
 /// Where the sums on either side differ most, if their t² is above `bar`.
 fn sharpest_jump(running: &[[f64; 2]], mut bar: f64) -> Option<usize> {
+    /// Few blocks hold a better place, so each is first screened in vector registers.
+    const BLOCK: usize = 256;
     let slots = running.len() - 1;
     let mut best = None;
     let per_slot = running[slots][1] / slots as f64;
     for window in [8, 24, 72, 200].map(|parts| slots / parts).into_iter().filter(|&w| w >= 2) {
-        let edges = running.iter().zip(&running[window..]).zip(&running[2 * window..]);
-        for (start, ((low, middle), high)) in edges.enumerate() {
-            let contrast = (high[0] - 2.0 * middle[0] + low[0]).powi(2);
+        let evidence = |low: &[f64; 2], middle: &[f64; 2], high: &[f64; 2]| {
+            let contrast = high[0] - 2.0 * middle[0] + low[0];
             // The window's own squares allow for unequal noise, but they also hold the jump.
-            let variance = 0.25 * (high[1] - low[1]) + 1.5 * per_slot * window as f64;
-            if contrast > bar * variance {
-                (best, bar) = (Some(start + window), contrast / variance);
+            (contrast * contrast, 0.25 * (high[1] - low[1]) + 1.5 * per_slot * window as f64)
+        };
+        for (block, high) in running[2 * window..].chunks(BLOCK).enumerate() {
+            let first = block * BLOCK;
+            let (low, middle) =
+                (&running[first..][..high.len()], &running[first + window..][..high.len()]);
+            let has_better = vectorized(
+                #[inline(always)]
+                || {
+                    let mut found = false;
+                    for at in 0..high.len() {
+                        let (contrast, variance) = evidence(&low[at], &middle[at], &high[at]);
+                        found |= contrast > bar * variance;
+                    }
+                    found
+                },
+            );
+            for at in 0..if has_better { high.len() } else { 0 } {
+                let (contrast, variance) = evidence(&low[at], &middle[at], &high[at]);
+                if contrast > bar * variance {
+                    (best, bar) = (Some(first + at + window), contrast / variance);
+                }
             }
         }
     }
@@ -70,9 +91,11 @@ fn sharpest_jump(running: &[[f64; 2]], mut bar: f64) -> Option<usize> {
 fn harmonics_needed(running: &[[f64; 2]]) -> usize {
     let slots = running.len() - 1;
     let (mut best, mut bar) = (0, 4.5);
-    for bins in (3..9).map(|power| 1 << power).filter(|bins| *bins <= slots) {
+    for power in 3..=slots.ilog2().min(8) {
+        let bins = 1 << power;
         let bin = |bin: usize| {
-            let (low, high) = (running[bin * slots / bins], running[(bin + 1) * slots / bins]);
+            let (low, high) =
+                (running[(bin * slots) >> power], running[((bin + 1) * slots) >> power]);
             [high[0] - low[0], high[1] - low[1]]
         };
         let score = excess_score((0..bins).map(bin));

@@ -1,5 +1,7 @@
 //! Looking in residuals for what the dictionary lacks.
 
+use faer::Mat;
+
 use super::dictionary::{Chain, Ingredient, Source, first_bumps};
 use super::gram::Targets;
 use super::selection::with_margin;
@@ -43,16 +45,8 @@ impl Basis<'_> {
         if before >= most {
             return Ok(Outcome::Nothing);
         }
-        let mut residuals = columns.clone();
-        self.remove_related(&mut residuals, targets)?;
-        let unexplained: Vec<f64> = (0..columns.width())
-            .map(|at| dot(residuals.column(at), residuals.column(at)) / targets.squares[at])
-            .collect();
-        let mut open: Vec<usize> =
-            (0..columns.width()).filter(|&at| unexplained[at] > 1e-12).collect();
-        open.sort_by(|&a, &b| unexplained[a].total_cmp(&unexplained[b]));
-        open.truncate(MOST_TARGETS);
-        let residuals: Vec<&[f64]> = open.iter().map(|&at| residuals.column(at)).collect();
+        let (open, residuals) = self.best_explained(columns, targets)?;
+        let residuals: Vec<&[f64]> = open.iter().map(|&(at, _)| residuals.column(at)).collect();
 
         self.offer_products(&residuals, caution)?;
         let harmonics = self.offer_steps(&residuals, caution)?;
@@ -62,7 +56,7 @@ impl Basis<'_> {
         }
         self.offer_slopes(&residuals, most)?;
         // Other terms absorb part of a ridge, so it shows best before they are removed.
-        let whole: Vec<&[f64]> = open.iter().map(|&at| columns.column(at)).collect();
+        let whole: Vec<&[f64]> = open.iter().map(|&(_, at)| columns.column(at)).collect();
         match round {
             0 => self.offer_ridges(&whole)?,
             1 => self.offer_ridges(&residuals)?,
@@ -79,6 +73,32 @@ impl Basis<'_> {
             true => Outcome::Offered,
             false => Outcome::Nothing,
         })
+    }
+
+    /// Some residuals, and for each one to be searched its place among them and among `columns`.
+    fn best_explained(
+        &self,
+        columns: &Columns,
+        targets: &Targets,
+    ) -> Result<(Vec<(usize, usize)>, Columns)> {
+        /// Inner products cannot tell a smaller share from none.
+        const DOUBTFUL: f64 = 1e-8;
+        let effects = self.effects(&targets.products);
+        let left = |at: usize| 1.0 - effects.col(at).squared_norm_l2() / targets.squares[at];
+        let mut shares: Vec<_> = (0..columns.width()).map(|at| (left(at), at)).collect();
+        shares.retain(|share| share.0.is_finite());
+        shares.sort_by(|a, b| a.0.total_cmp(&b.0));
+        shares.truncate(shares.partition_point(|share| share.0 < DOUBTFUL) + MOST_TARGETS);
+        let mut residuals = Columns::from_fn(columns.rows, shares.len(), |at, out| {
+            out.copy_from_slice(columns.column(shares[at].1));
+        });
+        let chosen = |term, at: usize| effects[(term, shares[at].1)];
+        self.remove_effects(Mat::from_fn(effects.nrows(), shares.len(), chosen), &mut residuals)?;
+        let is_open = |&(at, target): &(usize, usize)| {
+            dot(residuals.column(at), residuals.column(at)) > 1e-12 * targets.squares[target]
+        };
+        let places = shares.iter().map(|share| share.1).enumerate();
+        Ok((places.filter(is_open).take(MOST_TARGETS).collect(), residuals))
     }
 
     fn offer_products(&mut self, residuals: &[&[f64]], caution: f64) -> Result<()> {
@@ -229,8 +249,8 @@ impl Basis<'_> {
         let learnt = self.terms().numerics.len() - self.dictionary.observed - self.linked;
         let room = MOST_LEARNT_COLUMNS.saturating_sub(learnt);
         if room > 0 && self.dictionary.observed > 1 {
-            let indices = ridge::indices(self, targets)?;
-            let indices: Vec<&[f64]> = indices.iter().take(room).map(Vec::as_slice).collect();
+            let indices = ridge::indices(self, targets, room)?;
+            let indices: Vec<&[f64]> = indices.iter().map(Vec::as_slice).collect();
             self.offer_curves(&indices);
         }
         Ok(())

@@ -8,6 +8,7 @@ use faer::{Mat, MatMut, MatRef};
 
 use super::dictionary::{Chain, Source};
 use super::gram::{Gram, Targets};
+use crate::numeric::cholesky::{eliminate, padded};
 use crate::numeric::dense::add_product;
 use crate::numeric::simd::vectorized;
 use crate::{Monitor, Result};
@@ -32,7 +33,7 @@ pub(super) struct Selection {
     pub strong: Vec<usize>,
     /// For each chain, the length of the part for which there is evidence.
     pub supported: Vec<usize>,
-    /// Every term's coordinate on each direction, one direction after another.
+    /// Every term's coordinate on each direction, one padded direction after another.
     coordinates: Vec<f64>,
 }
 
@@ -89,6 +90,8 @@ impl<'a> Selector<'a> {
             chain.terms.iter().for_each(|&term| stands_alone[term] = false);
         }
         let mut supported = vec![0; chains.len()];
+        // A chain's verdict can change only once more terms are kept.
+        let mut judged_at = vec![usize::MAX; chains.len()];
         // What is kept lowers the noise, which can bring more to light.
         for _ in 0..3 {
             let before = self.selection.kept.len();
@@ -96,8 +99,14 @@ impl<'a> Selector<'a> {
                 self.selection.strong.push(term);
                 self.keep(term);
             }
-            for (chain, supported) in chains.iter().zip(&mut supported) {
+            for ((chain, supported), judged_at) in
+                chains.iter().zip(&mut supported).zip(&mut judged_at)
+            {
                 monitor.check()?;
+                if *judged_at == self.selection.kept.len() {
+                    continue;
+                }
+                *judged_at = self.selection.kept.len();
                 let length = self.supported_length(&chain.terms, caution);
                 self.keep_all(&chain.terms[..length]);
                 *supported = length.max(*supported);
@@ -167,32 +176,35 @@ impl<'a> Selector<'a> {
         if self.is_full() {
             return None;
         }
-        let mut gains = vec![[0.0_f64; 2]; eligible.len()];
+        let (mut largest, mut total) = (vec![0.0; eligible.len()], vec![0.0; eligible.len()]);
         for (target, noise) in self.noise().into_iter().enumerate() {
             let products = self.residuals.products.col_as_slice(target);
             let precision = 1.0 / noise;
-            for ([largest, total], product) in gains.iter_mut().zip(products) {
-                let gain = product * product * precision;
-                (*largest, *total) = (if gain > *largest { gain } else { *largest }, *total + gain);
-            }
+            vectorized(
+                #[inline(always)]
+                || {
+                    for ((largest, total), product) in
+                        largest.iter_mut().zip(&mut total).zip(products)
+                    {
+                        let gain: f64 = product * product * precision;
+                        *largest = if gain > *largest { gain } else { *largest };
+                        *total += gain;
+                    }
+                },
+            );
         }
         let targets = self.floors.len() as f64;
         let pooled_share = ALONE / (targets + ALONE_POOLED * (2.0 * targets).sqrt());
         let pooled_share = if targets > 1.0 { pooled_share } else { 0.0 };
         let (mut best, mut bar) = (None, caution * ALONE);
-        for (term, [largest, total]) in gains.into_iter().enumerate() {
-            let gain = largest.max(total * pooled_share);
+        for (term, (largest, total)) in largest.into_iter().zip(total).enumerate() {
+            let gain = f64::max(largest, total * pooled_share);
             if gain > bar * self.remaining[term] && eligible[term] && self.is_open(term) {
                 // Of terms that are equal but for rounding, the first wins.
                 (best, bar) = (Some(term), gain / self.remaining[term] * (1.0 + 1e-6));
             }
         }
         best
-    }
-
-    fn coordinates(&self) -> MatRef<'_, f64> {
-        let Selection { coordinates, kept, .. } = &self.selection;
-        MatRef::from_column_major_slice(coordinates, self.gram.len(), kept.len())
     }
 
     fn keep_all(&mut self, terms: &[usize]) {
@@ -204,23 +216,30 @@ impl<'a> Selector<'a> {
     }
 
     fn keep(&mut self, term: usize) {
-        let mut direction = self.gram.products.col_as_slice(term).to_vec();
-        let known = self.coordinates();
-        let column = MatMut::from_column_major_slice_mut(&mut direction, known.nrows(), 1);
-        add_product(column, -1.0, known, known.subrows(term, 1).transpose());
+        let (start, height) = (self.selection.coordinates.len(), padded(self.gram.len()));
+        self.selection.coordinates.extend(self.gram.products.col_as_slice(term));
+        self.selection.coordinates.resize(start + height, 0.0);
+        let (known, direction) = self.selection.coordinates.split_at_mut(start);
         let scale = 1.0 / self.remaining[term].sqrt();
-        for (coordinate, remaining) in direction.iter_mut().zip(&mut self.remaining) {
-            *coordinate *= scale;
-            *remaining -= *coordinate * *coordinate;
-        }
+        vectorized(
+            #[inline(always)]
+            || {
+                eliminate(direction, known, term, 0);
+                for (coordinate, remaining) in direction.iter_mut().zip(&mut self.remaining) {
+                    *coordinate *= scale;
+                    *remaining -= *coordinate * *coordinate;
+                }
+                for (target, squares) in self.residuals.squares.iter_mut().enumerate() {
+                    let products = self.residuals.products.col_as_slice_mut(target);
+                    let effect = products[term] * scale;
+                    *squares -= effect * effect;
+                    for (product, coordinate) in products.iter_mut().zip(&*direction) {
+                        *product -= effect * coordinate;
+                    }
+                }
+            },
+        );
         self.remaining[term] = 0.0;
-        for (target, squares) in self.residuals.squares.iter_mut().enumerate() {
-            let products = self.residuals.products.col_as_slice_mut(target);
-            let effect = products[term] * scale;
-            *squares -= effect * effect;
-            subtract(products, &direction, effect);
-        }
-        self.selection.coordinates.extend(direction);
         self.selection.kept.push(term);
     }
 
@@ -234,16 +253,18 @@ impl<'a> Selector<'a> {
         }
         let (size, noise) = (terms.len(), self.noise());
         // A Cholesky factorisation whose last rows are the targets'.
-        let height = size + noise.len();
-        let mut factor = Vec::with_capacity(height * size);
-        for &term in &terms {
-            let products = self.gram.products.col_as_slice(term);
-            factor.extend(terms.iter().map(|&other| products[other]));
-            factor.extend(self.residuals.products.row(term).iter());
+        let height = padded(size + noise.len());
+        let mut factor = vec![0.0; height * size];
+        for (column, &term) in factor.chunks_mut(height).zip(&terms) {
+            pick(self.gram.products.col_as_slice(term), &terms, column);
+            let products = self.residuals.products.row(term).iter();
+            column[size..].iter_mut().zip(products).for_each(|(entry, product)| *entry = *product);
         }
-        let directions = self.selection.coordinates.chunks(self.gram.len());
-        let mut known = Vec::with_capacity(size * directions.len());
-        directions.for_each(|direction| known.extend(terms.iter().map(|&term| direction[term])));
+        let directions = self.selection.coordinates.chunks(padded(self.gram.len()));
+        let mut known = vec![0.0; size * directions.len()];
+        for (out, direction) in known.chunks_mut(size).zip(directions) {
+            pick(direction, &terms, out);
+        }
         let known = MatRef::from_column_major_slice(&known, size, self.selection.kept.len());
         let among =
             MatMut::from_column_major_slice_mut(&mut factor, height, size).subrows_mut(0, size);
@@ -253,14 +274,11 @@ impl<'a> Selector<'a> {
         let (mut best_length, mut best) = (0, 0.0);
         for at in 0..size {
             let (done, rest) = factor.split_at_mut(at * height);
-            let column = &mut rest[at..height];
             vectorized(
                 #[inline(always)]
-                || {
-                    done.chunks(height)
-                        .for_each(|earlier| subtract(column, &earlier[at..], earlier[at]))
-                },
+                || eliminate(&mut rest[..height], done, at, at),
             );
+            let column = &mut rest[at..height];
             if column[0] <= NEW_SHARE * self.gram.squares[terms[at]] {
                 column.fill(0.0);
                 continue;
@@ -289,7 +307,6 @@ pub(super) fn with_margin(supported: usize) -> usize {
     supported + supported / 3 + 2
 }
 
-#[inline(always)]
-fn subtract(values: &mut [f64], direction: &[f64], amount: f64) {
-    values.iter_mut().zip(direction).for_each(|(value, step)| *value -= amount * step);
+fn pick(values: &[f64], places: &[usize], out: &mut [f64]) {
+    out.iter_mut().zip(places).for_each(|(out, &at)| *out = values[at]);
 }
