@@ -25,6 +25,8 @@ const WITH_DISCRETE: Effort = Effort { share: 0.25, searches: 3, caution: 1.0 };
 pub(super) struct Feature {
     pub position: usize,
     pub order: usize,
+    /// Whether it is the first of its column. These come before all others.
+    pub is_first: bool,
 }
 
 /// Residual features. They have unit variance, and those of one side are uncorrelated if the rows
@@ -41,6 +43,11 @@ pub(super) struct Features {
 }
 
 impl Features {
+    /// How many columns each side has left.
+    pub fn widths(&self) -> [usize; 2] {
+        self.sides.each_ref().map(|side| side.partition_point(|feature| feature.is_first))
+    }
+
     pub fn new(sides: [Side; 2], basis: &mut Basis<'_>) -> Result<Self> {
         let rows = basis.strata.rows();
         let roomy = ((rows - basis.size()) / 4).max(2);
@@ -96,8 +103,11 @@ impl Features {
             } else {
                 whiten(&mut values, starts[side], &wanted, basis)?
             };
-            let feature =
-                |at: usize| Feature { position: starts[side] + at, order: shapes[at].1.order() };
+            let feature = |at: usize| Feature {
+                position: starts[side] + at,
+                order: shapes[at].1.order(),
+                is_first: shapes[at].1.is_first(),
+            };
             sides[side] = kept.into_iter().map(feature).collect();
         }
         let variances = (discrete == [true; 2]).then(|| variances(&values, basis)).transpose()?;

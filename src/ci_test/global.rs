@@ -21,7 +21,8 @@ use crate::numeric::sums::{dot, sum, sum_pairs};
 const SMOOTH: usize = 4;
 /// A group's cost grows as the square of its size, so larger ones are split.
 const LARGEST_GROUP: usize = 64;
-/// How many pairs of leading features are multiplied by functions of `given`.
+/// How many pairs of leading features are multiplied by functions of `given`, if a few columns
+/// make up each side.
 const VARYING_PAIRS: usize = 4;
 
 /// `weight` times two features, and perhaps a function of `given`.
@@ -46,7 +47,7 @@ pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> 
     let copies = (4 * rayon::current_num_threads()).min(features.values.rows.div_ceil(CHUNK));
     require_memory(
         "ci_test on every pair of columns",
-        x * y * (8 * LARGEST_GROUP * copies) as f64,
+        (x * y + (x + y) * basis.modifiers().len() as f64) * (8 * LARGEST_GROUP * copies) as f64,
     )?;
     let groups = groups(features, basis.modifiers().len());
     let gather = |rows: Range<usize>| {
@@ -115,11 +116,18 @@ fn groups(features: &Features, modifiers: usize) -> Vec<(Dependence, Vec<Product
     }
     let leading = [0, 1].map(|side| features.sides[side].iter().filter(|f| f.order == 1).count());
     let other = |side: usize| leading[1 - side].clamp(1, VARYING_PAIRS.isqrt());
-    let [x, y] =
-        [0, 1].map(|side| &features.sides[side][..leading[side].min(VARYING_PAIRS / other(side))]);
+    let few = [0, 1].map(|side| leading[side].min(VARYING_PAIRS / other(side)));
+    let ([x, y], widths) = (&features.sides, features.widths());
+    // Every further column meets the first few features of the other side.
+    let blocks = [
+        (&x[..few[0].max(widths[0])], &y[..few[1]]),
+        (&x[..few[0]], &y[few[1]..few[1].max(widths[1])]),
+    ];
     for modifier in (0..modifiers).map(Some) {
-        let pairs = x.iter().flat_map(|x| y.iter().map(|y| [x.position, y.position]));
-        by_kind[4].1.extend(pairs.map(|features| Product { features, modifier, weight: 1.0 }));
+        for (x, y) in blocks {
+            let pairs = x.iter().flat_map(|x| y.iter().map(|y| [x.position, y.position]));
+            by_kind[4].1.extend(pairs.map(|features| Product { features, modifier, weight: 1.0 }));
+        }
     }
     let split = |(kind, products): (Dependence, Vec<Product>)| {
         let size = products.len().div_ceil(products.len().div_ceil(LARGEST_GROUP).max(1)).max(1);

@@ -10,16 +10,17 @@ use rayon::prelude::*;
 use super::Dependence;
 use super::basis::Basis;
 use super::combine::Part;
-use super::features::Features;
+use super::features::{Feature, Features};
 use super::moments::{Moments, Totals};
 use super::rows::{CHUNK, Columns, chunks, grain, map_jobs};
 use super::variable::Numeric;
 use crate::Result;
 use crate::numeric::simd::vectorized;
 
-/// The first three features of each side, less the roughest pair: one vector register of products.
+/// Three features of each side, less the roughest pair: one vector register of products.
 const PAIRS: [[usize; 2]; WIDTH] = [[0, 0], [0, 1], [1, 0], [1, 1], [0, 2], [2, 0], [1, 2], [2, 1]];
 const WIDTH: usize = 8;
+const WINDOW: usize = 3;
 const MOST_CELLS: usize = 2048;
 const ROWS_PER_CELL: usize = 10;
 /// The products of this many rows are held at once.
@@ -46,14 +47,30 @@ pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> 
     if partitions.is_empty() {
         return Ok(Vec::new());
     }
+    // Every further column meets the first features of the other side.
+    let [x, y] = features.widths().map(|width| (WINDOW..width).step_by(WINDOW));
+    let mut parts = Vec::new();
+    for firsts in [[0, 0]].into_iter().chain(x.map(|x| [x, 0])).chain(y.map(|y| [0, y])) {
+        let windows = [0, 1].map(|side| &features.sides[side][firsts[side]..]);
+        parts.extend(test_windows(windows, &partitions, features, basis)?);
+    }
+    Ok(parts)
+}
+
+fn test_windows(
+    windows: [&[Feature]; 2],
+    partitions: &[(Partition<'_>, f64)],
+    features: &Features,
+    basis: &Basis<'_>,
+) -> Result<Vec<Part>> {
     let mut cells: Vec<_> =
         partitions.iter().map(|pair| vec![Cell::default(); pair.0.len(basis)]).collect();
     let (rows, inflation) = (features.values.rows, features.inflation.column(0));
     for start in (0..rows).step_by(BLOCK_ROWS) {
         let block = start..rows.min(start + BLOCK_ROWS);
-        let products = by_row(&features.values, features, &block);
-        let expected = features.variances.as_ref().map(|values| by_row(values, features, &block));
-        let jobs = cells.par_iter_mut().zip(&partitions).with_min_len(grain(rows));
+        let products = by_row(&features.values, windows, &block);
+        let expected = features.variances.as_ref().map(|values| by_row(values, windows, &block));
+        let jobs = cells.par_iter_mut().zip(partitions).with_min_len(grain(rows));
         jobs.try_for_each(|(cells, (partition, _))| {
             for chunk in chunks(block.clone()) {
                 vectorized(
@@ -101,9 +118,8 @@ fn partitions<'a>(basis: &'a Basis<'_>) -> Vec<(Partition<'a>, f64)> {
     partitions
 }
 
-fn by_row(values: &Columns, features: &Features, rows: &Range<usize>) -> Vec<Products> {
-    let column =
-        |side: usize, at: usize| Some(values.column(features.sides[side].get(at)?.position));
+fn by_row(values: &Columns, windows: [&[Feature]; 2], rows: &Range<usize>) -> Vec<Products> {
+    let column = |side: usize, at: usize| Some(values.column(windows[side].get(at)?.position));
     let pairs = PAIRS.map(|[x, y]| column(0, x).zip(column(1, y)));
     let products = |row: usize| pairs.map(|pair| pair.map_or(0.0, |(x, y)| x[row] * y[row]));
     rows.clone().into_par_iter().with_min_len(8 * CHUNK).map(products).collect()

@@ -28,6 +28,11 @@ pub(super) enum Shape {
 }
 
 impl Shape {
+    /// Whether it is the first feature of its column.
+    pub fn is_first(self) -> bool {
+        matches!(self, Self::Score | Self::Level(0))
+    }
+
     /// 1 for a monotone function or a level, and higher the more it turns.
     pub fn order(self) -> usize {
         match self {
@@ -97,8 +102,7 @@ impl Side {
             Shape::Level(code) => (1, code),
             _ => (shape.order(), 0),
         });
-        let is_essential =
-            |shape| matches!(shape, Shape::Score | Shape::Level(0) | Shape::Cosine(2));
+        let is_essential = |shape: Shape| shape.is_first() || matches!(shape, Shape::Cosine(2));
         let mut room =
             most.saturating_sub(shapes.iter().filter(|pair| is_essential(pair.1)).count());
         shapes.retain(|&(_, shape)| {

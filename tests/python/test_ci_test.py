@@ -115,6 +115,14 @@ def test_no_column_of_a_wide_x_is_ignored(rows, width):
     assert ci_test(x, x[:, -1] ** 2).pvalue < 1e-9
 
 
+@pytest.mark.parametrize(("name", "kind"), [("sign", "varying"), ("modular", "local")])
+def test_a_late_column_is_tested_for_dependence_that_cancels_overall(name, kind):
+    rng = np.random.default_rng(13)
+    x, y, given = problems.draw(name, 3000, 1, rng)
+    result = ci_test(np.column_stack([rng.normal(size=(3000, 7)), x]), y, given=given)
+    assert dict(result.components)[kind] < 1e-6
+
+
 def test_the_level_holds_with_more_columns_than_rows():
     def draw(rng):
         z = rng.normal(size=(60, 1))
