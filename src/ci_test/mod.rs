@@ -188,7 +188,8 @@ impl CiTest {
             effect_size,
             basis_size: basis.size(),
             n: rows,
-            warnings: warning.into_iter().chain(features.warning).collect(),
+            // Repeated rows make `given` seem to determine both sides, so only they are named.
+            warnings: warning.or(features.warning).into_iter().collect(),
         })
     }
 }

@@ -210,8 +210,9 @@ def test_sorted_ties_are_not_dependence():
     assert ci_test(x, np.sort(rng.normal(size=2000)), given=given).pvalue > 0.01
 
 
-def test_repeated_rows_warn():
-    x, y, given = (np.concatenate([part, part]) for part in sample())
+@pytest.mark.parametrize("seed", range(3))
+def test_repeated_rows_warn(seed):
+    x, y, given = (np.concatenate([part, part]) for part in sample(seed=seed))
     with pytest.warns(DataWarning, match="300 rows repeat"):
         ci_test(x, y, given=given)
 
