@@ -110,10 +110,11 @@ pub enum Warning {
         /// How many directions y determines.
         available: usize,
     },
-    /// The conditioning columns leave nothing of x or y but the errors of the fits.
+    /// The conditioning columns leave nothing of a column of x and one of y but the errors of the fits.
     #[error(
-        "x and y are both nearly functions of given, so what is left of them cannot be told from \
-         the errors of the fits; the p-value is set to 1"
+        "columns of x and y are both nearly functions of given, so what is left of them cannot be \
+         told from the errors of the fits; they are left out, and the p-value is 1 if a side has \
+         no others"
     )]
     BothDetermined,
     /// A fitted sampler was learnt from few rows beside those that it serves.

@@ -42,7 +42,7 @@ pub(super) fn bend(fit: &mut [f64], values: &[f64], strata: &Strata) {
             continue;
         }
         for fit in fit.iter_mut() {
-            *fit = (slope * *fit).clamp(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS).exp();
+            *fit = libm::exp((slope * *fit).clamp(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS));
         }
         let factor = matching_factor(fit, share);
         // Single precision hides the rounding error that would otherwise break ties.

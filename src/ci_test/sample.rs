@@ -70,8 +70,7 @@ fn break_ties(order: &mut Sorted, variable: &Variable) {
     let keys = variable.keys();
     if variable.distinct() == keys.len() && order.distinct() == 1 {
         // Untied ranks already say where each row goes.
-        keys.iter().zip(0..).for_each(|(&rank, row)| order.order[rank as usize / 2] = row);
-        order.ties.clear();
+        *order = Sorted::from_places(keys.iter().map(|rank| rank / 2));
     } else {
         order.refine(keys);
     }

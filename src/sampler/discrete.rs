@@ -2,15 +2,18 @@
 
 use ndarray::ArrayView2;
 
-use super::{Draw, PerRow, Sampler};
+use super::{Draw, IN_CACHE, PerRow, Sampler, require_length};
 use crate::error::require;
 use crate::numeric::variates::Variates;
 use crate::rank::Sorted;
 use crate::{Column, Result};
 
+/// Up to this many classes, comparing with every end in vector registers beats a search.
+const MOST_COMPARED: usize = 256;
+
 /// y takes two values, the larger with a known probability. Draws are 0 and 1.
 #[derive(Clone, Debug)]
-pub struct Bernoulli(PerRow<f64>);
+pub struct Bernoulli(PerRow);
 
 impl Bernoulli {
     /// `p` has one value for all rows, or one for each.
@@ -40,8 +43,8 @@ impl Sampler for Bernoulli {
 #[derive(Clone, Debug)]
 pub struct Categorical {
     /// Where each class but the last ends, on the unit interval.
-    thresholds: PerRow<Box<[f64]>>,
-    classes: usize,
+    ends: Vec<PerRow>,
+    rows: usize,
 }
 
 impl Categorical {
@@ -55,7 +58,7 @@ impl Categorical {
     pub fn new(probs: ArrayView2<'_, f64>) -> Result<Self> {
         // Wide enough for probabilities that were held in single precision.
         const TOLERANCE: f64 = 1e-5;
-        let mut thresholds = Vec::new();
+        let mut ends = vec![PerRow(Vec::new()); probs.ncols().saturating_sub(1)];
         for (index, row) in probs.rows().into_iter().enumerate() {
             let total: f64 = row.iter().sum();
             require!(
@@ -63,27 +66,42 @@ impl Categorical {
                 "each row of the sampler's probs must be non-negative and sum to 1, \
                  but row {index} is {row}"
             );
-            let ends = row.iter().take(row.len() - 1).scan(0.0, |end, p| {
-                *end += p;
-                Some(*end / total)
-            });
-            thresholds.push(ends.collect());
+            let mut end = 0.0;
+            for (ends, p) in ends.iter_mut().zip(row) {
+                end += p;
+                ends.0.push(end / total);
+            }
         }
-        Ok(Self { thresholds: PerRow(thresholds), classes: probs.ncols() })
+        Ok(Self { ends, rows: probs.nrows() })
     }
 }
 
 impl Sampler for Categorical {
     fn draw(&self, Draw { mut rng, .. }: Draw<'_>, y: &mut [f64]) -> Result<()> {
-        Variates::new(&mut rng).uniform(y);
-        self.thresholds
-            .apply(0, y, |value, ends| *value = ends.partition_point(|end| end <= value) as f64);
+        let (mut variates, mut uniform) = (Variates::new(&mut rng), [0.0; IN_CACHE]);
+        for (first, y) in (0..).step_by(IN_CACHE).zip(y.chunks_mut(IN_CACHE)) {
+            variates.uniform(&mut uniform[..y.len()]);
+            if self.ends.len() >= MOST_COMPARED {
+                for ((row, class), &value) in (first..).zip(y).zip(&uniform) {
+                    let row = row.min(self.rows - 1);
+                    *class = self.ends.partition_point(|ends| ends.0[row] <= value) as f64;
+                }
+                continue;
+            }
+            y.fill(0.0);
+            for ends in &self.ends {
+                let classes = y.iter_mut().zip(&uniform);
+                ends.apply(first, classes, |(class, value), end| *class += f64::from(end <= value));
+            }
+        }
         Ok(())
     }
 
     fn check(&self, observed: &Column) -> Result<()> {
-        self.thresholds.check("probs", observed.len())?;
-        require_levels("Categorical", observed, self.classes)
+        if self.rows != 1 {
+            require_length("probs", self.rows, observed.len())?;
+        }
+        require_levels("Categorical", observed, self.ends.len() + 1)
     }
 }
 

@@ -6,7 +6,7 @@ use crate::{Column, Result};
 
 /// y lies between 0 and 1, with the density 1 + slope·(1 − 2y). A slope of 0 makes it uniform.
 #[derive(Clone, Debug)]
-pub struct LinearDensity(PerRow<f64>);
+pub struct LinearDensity(PerRow);
 
 impl LinearDensity {
     /// `slopes` has one value for all rows, or one for each, from −1 to 1.

@@ -21,6 +21,9 @@ use crate::error::{self, require};
 use crate::numeric::simd::vectorized;
 use crate::{Column, Error, Generator, Result, Warning};
 
+/// Values drawn and transformed together.
+const IN_CACHE: usize = 1024;
+
 /// What a sampler may use to make one draw.
 #[non_exhaustive]
 pub struct Draw<'a> {
@@ -81,9 +84,9 @@ impl<F: Fn(&mut Generator, &mut [f64]) + Sync> Sampler for F {
 
 /// One value for all rows, or one for each.
 #[derive(Clone, Debug)]
-struct PerRow<T>(Vec<T>);
+struct PerRow(Vec<f64>);
 
-impl PerRow<f64> {
+impl PerRow {
     fn new(name: &str, values: Vec<f64>, rule: &str, is_valid: fn(f64) -> bool) -> Result<Self> {
         match values.iter().find(|&&value| !is_valid(value)) {
             Some(value) => {
@@ -92,16 +95,14 @@ impl PerRow<f64> {
             None => Ok(Self(values)),
         }
     }
-}
 
-impl<T> PerRow<T> {
     fn check(&self, name: &str, expected: usize) -> Result<()> {
         if self.0.len() == 1 { Ok(()) } else { require_length(name, self.0.len(), expected) }
     }
 
     /// Updates each value of `y`, which starts at row `first`, with its row's parameter.
     #[inline(always)]
-    fn apply(&self, first: usize, y: &mut [f64], update: impl Fn(&mut f64, &T)) {
+    fn apply<V>(&self, first: usize, y: impl IntoIterator<Item = V>, update: impl Fn(V, &f64)) {
         vectorized(
             #[inline(always)]
             || match &self.0[..] {
@@ -111,7 +112,7 @@ impl<T> PerRow<T> {
                     }
                 }
                 each => {
-                    for (value, own) in y.iter_mut().zip(&each[first..]) {
+                    for (value, own) in y.into_iter().zip(&each[first..]) {
                         update(value, own);
                     }
                 }

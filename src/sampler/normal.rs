@@ -1,17 +1,14 @@
 //! Normal responses.
 
-use super::{Draw, PerRow, Sampler, require_numbers};
+use super::{Draw, IN_CACHE, PerRow, Sampler, require_numbers};
 use crate::numeric::variates::Variates;
 use crate::{Column, Result};
-
-/// Values drawn and scaled together.
-const IN_CACHE: usize = 1024;
 
 /// y is normal, with a known mean and standard deviation.
 #[derive(Clone, Debug)]
 pub struct Normal {
-    mean: PerRow<f64>,
-    sd: PerRow<f64>,
+    mean: PerRow,
+    sd: PerRow,
 }
 
 impl Normal {
@@ -36,8 +33,8 @@ impl Sampler for Normal {
         let mut variates = Variates::new(&mut rng);
         for (first, y) in (0..).step_by(IN_CACHE).zip(y.chunks_mut(IN_CACHE)) {
             variates.normal(y);
-            self.sd.apply(first, y, |value, sd| *value *= sd);
-            self.mean.apply(first, y, |value, mean| *value += mean);
+            self.sd.apply(first, &mut *y, |value, sd| *value *= sd);
+            self.mean.apply(first, &mut *y, |value, mean| *value += mean);
         }
         Ok(())
     }

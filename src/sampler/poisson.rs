@@ -17,9 +17,9 @@ const LANES: usize = 32;
 /// y is a count with a known mean.
 #[derive(Clone, Debug)]
 pub struct Poisson {
-    rates: PerRow<f64>,
+    rates: PerRow,
     /// P(y = 0), or 1 for the rows that are drawn by rejection.
-    zero_chances: PerRow<f64>,
+    zero_chances: PerRow,
     by_rejection: Vec<(usize, rand_distr::Poisson<f64>)>,
 }
 
@@ -76,7 +76,7 @@ impl Sampler for Poisson {
 
 /// The values of the rows from `first`, padded with ones.
 #[inline(always)]
-fn lanes(values: &PerRow<f64>, first: usize) -> [f64; LANES] {
+fn lanes(values: &PerRow, first: usize) -> [f64; LANES] {
     match &values.0[..] {
         &[shared] => [shared; LANES],
         each => padded(&each[first..], 1.0),

@@ -145,7 +145,7 @@ def test_extreme_factors_neither_overflow_nor_vanish(method, factor):
     y = x + noise
     expected = method.answer(x, y, given)
     same(method.answer(x * factor, y * factor, given), expected)
-    # Rounding in `given` can reach the fifth digit of ci_test's p-value, as its page says.
+    # A nearly collinear basis magnifies rounding in `given`, as ci_test's page says.
     same(method.answer(x, y, given * factor), expected, 1e-4 if method.name == "ci_test" else 1e-7)
 
 

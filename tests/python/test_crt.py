@@ -149,6 +149,15 @@ def test_samplers_draw_each_row_from_its_own_law():
     assert grades.mean(0) == pytest.approx([26, 20, 15], abs=0.4)
 
 
+@pytest.mark.parametrize("classes", [5, 300])
+def test_each_row_draws_its_own_classes(classes):
+    y = np.arange(1200) % classes
+    probs = 0.75 * np.eye(classes)[y] + 0.25 * np.eye(classes)[(y + 2) % classes]
+    shifts = (draws_of(Categorical(probs), y, 20) - y) % classes
+    assert set(shifts.flat) == {0, 2}
+    assert (shifts == 2).mean() == pytest.approx(0.25, abs=0.01)
+
+
 def test_scipys_normal_law_is_the_built_in_one():
     mean, sd = np.arange(9.0), np.arange(1, 10.0)
     expected = draws_of(Normal(mean, sd), mean, 5)
