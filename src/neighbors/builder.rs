@@ -265,7 +265,7 @@ impl LayerBuilder {
 
     fn connect_at_random(&mut self, own: Span, tied: &[Candidate], share: Share, seed: u64) {
         let stars = &mut self.layer.bundles[0].stars;
-        for source in own.start..own.start + own.len {
+        for source in own.positions() {
             let mut others = tied;
             let twins = [Candidate { hole: Span::single(source), ..tied[0] }];
             if tied[0].span == own && tied[0].hole.len == 0 {

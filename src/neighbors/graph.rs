@@ -23,6 +23,11 @@ impl Span {
         self.start as usize..(self.start + self.len) as usize
     }
 
+    #[inline(always)]
+    pub fn positions(self) -> Range<u32> {
+        self.start..self.start + self.len
+    }
+
     pub fn contains(self, position: u32) -> bool {
         position.wrapping_sub(self.start) < self.len
     }
@@ -136,7 +141,7 @@ impl Graph {
         let sum = |span: Span| totals[span.range().end] - totals[span.start as usize];
         let mut means = vec![0.0; values.len()];
         self.for_each_block(layer, |from, to, weight| {
-            for position in from.start..from.start + from.len {
+            for position in from.positions() {
                 let own = if to.contains(position) { sum(Span::single(position)) } else { 0.0 };
                 means[self.order[position as usize] as usize] += weight * (sum(to) - own);
             }

@@ -10,6 +10,9 @@ use super::wide;
 use crate::numeric::simd::{aligned_rows, arch, load, store, vectorized};
 use crate::parallel::grain;
 
+/// About the scores that a second-level cache holds.
+const MOST_IN_CACHE: usize = 1 << 19;
+
 /// How two responses are compared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kernel {
@@ -51,22 +54,14 @@ impl Graph {
         scores: &[[u32; N]],
         buffer: &mut Vec<u32>,
     ) -> Vec<[Loss; N]> {
-        let arranged = aligned_rows::<N>(buffer, scores.len());
-        let chunks = arranged.par_chunks_mut(1 << 15).zip(self.order.par_chunks(1 << 15));
-        chunks.for_each(|(arranged, rows)| {
-            vectorized(
-                #[inline(always)]
-                || {
-                    for (slot, &row) in arranged.iter_mut().zip(rows) {
-                        *slot = scores[row as usize];
-                    }
-                },
-            );
-        });
-        let arranged = &*arranged;
-        let sums = |bundle| match kernel {
-            Kernel::Ranks => Pairwise::<N, false> { bundle, scores: arranged }.run(),
-            Kernel::Classes => Pairwise::<N, true> { bundle, scores: arranged }.run(),
+        // A copy in the graph's order pays if rows are read often, or from beyond the cache.
+        let is_copied = N == 1 || N * scores.len() > MOST_IN_CACHE || !self.is_sparse();
+        let arranged = if is_copied { self.arrange(scores, buffer) } else { &[] };
+        let sums = |bundle| match is_copied {
+            true => pairwise(kernel, bundle, scores.len(), |at| &arranged[at as usize]),
+            false => pairwise(kernel, bundle, scores.len(), |at| {
+                &scores[self.order[at as usize] as usize]
+            }),
         };
         let of_bundle = |bundle, weight| sums(bundle).map(|sum| weighted(weight, sum.into()));
         let total = |count: usize, loss: &(dyn Fn(usize) -> [Loss; N] + Sync)| {
@@ -85,28 +80,65 @@ impl Graph {
         });
         layers.collect()
     }
-}
 
-/// The task of summing a bundle's losses pair by pair, for ranks or for `CLASSES`.
-struct Pairwise<'a, const N: usize, const CLASSES: bool> {
-    bundle: &'a Bundle,
-    scores: &'a [[u32; N]],
-}
+    /// Whether each row has one neighbour, apart from ties among few rows.
+    fn is_sparse(&self) -> bool {
+        matches!(&self.layers[..], [layer] if layer.whole[0].weight == 1 << 64 && layer.wide.is_empty())
+    }
 
-impl<const N: usize, const CLASSES: bool> Pairwise<'_, N, CLASSES> {
-    fn run(self) -> [u64; N] {
-        if N.is_multiple_of(16) { arch() } else { Arch::Scalar }.dispatch(self)
+    fn arrange<'a, const N: usize>(
+        &self,
+        scores: &[[u32; N]],
+        buffer: &'a mut Vec<u32>,
+    ) -> &'a [[u32; N]] {
+        let arranged = aligned_rows::<N>(buffer, scores.len());
+        let chunks = arranged.par_chunks_mut(1 << 15).zip(self.order.par_chunks(1 << 15));
+        chunks.for_each(|(arranged, rows)| {
+            vectorized(
+                #[inline(always)]
+                || {
+                    for (slot, &row) in arranged.iter_mut().zip(rows) {
+                        *slot = scores[row as usize];
+                    }
+                },
+            );
+        });
+        arranged
     }
 }
 
-impl<const N: usize, const CLASSES: bool> WithSimd for Pairwise<'_, N, CLASSES> {
+/// Sums a bundle's losses pair by pair. `row` gives the scores at each of `rows` positions.
+fn pairwise<'a, const N: usize>(
+    kernel: Kernel,
+    bundle: &Bundle,
+    rows: usize,
+    row: impl Fn(u32) -> &'a [u32; N],
+) -> [u64; N] {
+    let arch = if N.is_multiple_of(16) { arch() } else { Arch::Scalar };
+    match kernel {
+        Kernel::Ranks => arch.dispatch(Pairwise::<_, N, false> { bundle, rows, row }),
+        Kernel::Classes => arch.dispatch(Pairwise::<_, N, true> { bundle, rows, row }),
+    }
+}
+
+/// The task of [`pairwise`], for ranks or for `CLASSES`.
+struct Pairwise<'a, F, const N: usize, const CLASSES: bool> {
+    bundle: &'a Bundle,
+    rows: usize,
+    row: F,
+}
+
+impl<'a, F, const N: usize, const CLASSES: bool> WithSimd for Pairwise<'_, F, N, CLASSES>
+where
+    F: Fn(u32) -> &'a [u32; N],
+{
     type Output = [u64; N];
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> [u64; N] {
-        let Self { bundle, scores } = self;
+        let Self { bundle, rows, row } = self;
         // Sums are kept in 32 bits for as many terms as cannot overflow.
-        let capacity = u32::MAX as usize / scores.len();
+        let capacity = u32::MAX as usize / rows;
         let (mut totals, mut recent, mut room) = ([0; N], [0; N], capacity);
         let mut make_room = |recent: &mut [u32; N], terms: usize| {
             if terms > room {
@@ -115,7 +147,6 @@ impl<const N: usize, const CLASSES: bool> WithSimd for Pairwise<'_, N, CLASSES> 
             }
             room = room.saturating_sub(terms);
         };
-        let row = |position: u32| &scores[position as usize];
         // With one neighbour, the next star need not wait for the length of this one.
         let mut rest = &bundle.stars[..];
         while let &[source, 1, target, ref later @ ..] = rest {
@@ -137,12 +168,10 @@ impl<const N: usize, const CLASSES: bool> WithSimd for Pairwise<'_, N, CLASSES> 
             }
         }
         for link in &bundle.links {
-            for own in &scores[link.from.range()] {
-                for others in scores[link.to.range()].chunks(capacity) {
-                    make_room(&mut recent, others.len());
-                    for other in others {
-                        add_losses::<S, N, CLASSES, 1>(simd, &mut recent, own, [other]);
-                    }
+            for own in link.from.positions().map(&row) {
+                for other in link.to.positions().map(&row) {
+                    make_room(&mut recent, 1);
+                    add_losses::<S, N, CLASSES, 1>(simd, &mut recent, own, [other]);
                 }
             }
         }

@@ -71,12 +71,16 @@ impl Buckets {
         self.buckets.clear();
         self.buckets.resize(count, i16x16::splat(EMPTY));
         let (sizes, buckets) = (&mut self.starts[..count], &mut self.buckets[..count]);
-        for &code in &self.codes {
-            let (bucket, fine) = split(code);
+        let mut deal = |code: &u32| {
+            let (bucket, fine) = split(*code);
             let size = sizes[bucket];
             sizes[bucket] = size + 1;
             buckets[bucket].as_mut_array()[size as usize % CAPACITY] = fine;
-        }
+        };
+        // The loop's own instructions count here, so it takes four at a time.
+        let (fours, rest) = self.codes.as_chunks::<4>();
+        fours.iter().for_each(|four| four.iter().for_each(&mut deal));
+        rest.iter().for_each(deal);
         let mut total = 0;
         for (size, bucket) in sizes.iter_mut().zip(buckets) {
             if *size as usize > CAPACITY {

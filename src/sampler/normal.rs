@@ -33,8 +33,12 @@ impl Sampler for Normal {
         let mut variates = Variates::new(&mut rng);
         for (first, y) in (0..).step_by(IN_CACHE).zip(y.chunks_mut(IN_CACHE)) {
             variates.normal(y);
-            self.sd.apply(first, &mut *y, |value, sd| *value *= sd);
-            self.mean.apply(first, &mut *y, |value, mean| *value += mean);
+            if let [sd] = self.sd.0[..] {
+                self.mean.apply(first, y, move |value, mean| *value = *value * sd + mean);
+            } else {
+                self.sd.apply(first, &mut *y, |value, sd| *value *= sd);
+                self.mean.apply(first, y, |value, mean| *value += mean);
+            }
         }
         Ok(())
     }

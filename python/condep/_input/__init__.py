@@ -59,9 +59,11 @@ class Data:
             self.width: int = 1 if self.is_flat else value.shape[1]
             return
         self.is_flat = False
-        is_empty_set = argument == "given" and isinstance(value, list | tuple) and not value
-        self.blocks = [] if value is None or is_empty_set else self._convert(value)
-        self.width = sum([block.width for block in self.blocks]) if self.blocks else 0
+        if value is None or (argument == "given" and isinstance(value, list | tuple) and not value):
+            self.blocks, self.width, self.rows = [], 0, 0
+            return
+        self.blocks = self._convert(value)
+        self.width = sum([block.width for block in self.blocks])
         self.rows = len(self.blocks[0].values) if self.blocks else 0
 
     def _convert(self, value: TableLike) -> list[Block]:
