@@ -4,7 +4,6 @@ use rayon::prelude::*;
 
 use crate::parallel::grain;
 use crate::rank::Sorted;
-use crate::standard::standardize;
 use crate::table::{Column, Table, Values};
 use crate::{Monitor, Result};
 
@@ -71,16 +70,12 @@ impl Axis {
             let coordinates = Coordinates::Ranks(sorted.scores(|start, end| start + end));
             return Self { coordinates, distinct: Some(sorted.distinct()) };
         }
+        let mut values = column.shifted_floats().into_owned();
         let is_constant = column.is_constant();
-        let values = if scale == Scale::Standard {
-            let (rows, mut values): (Vec<u32>, _) =
-                ((0..column.len() as u32).collect(), vec![0.0; column.len()]);
-            standardize(column, &rows, &mut values);
-            values
-        } else {
-            column.shifted_floats().into_owned()
-        };
-        let magnitude = values.iter().fold(0.0, |most, value| value.abs().max(most));
+        if scale == Scale::Standard && !is_constant {
+            to_unit_deviation(&mut values);
+        }
+        let magnitude = magnitude(&values);
         Self {
             coordinates: Coordinates::Reals(values, magnitude),
             distinct: is_constant.then_some(1),
@@ -108,4 +103,25 @@ impl Axis {
             Coordinates::Reals(values, _) => Sorted::new(values),
         }
     }
+}
+
+fn magnitude(values: &[f64]) -> f64 {
+    values.iter().fold(0.0, |most, value| value.abs().max(most))
+}
+
+/// A power of two that brings `magnitude` near 2^`exponent`, or as near as a float can.
+pub(crate) fn exact_factor(magnitude: f64, exponent: i32) -> f64 {
+    libm::scalbn(1.0, (exponent - libm::frexp(magnitude).1).min(1023))
+}
+
+/// Measures values from their median. From the mean, one outlier would round away their gaps.
+fn to_unit_deviation(values: &mut [f64]) {
+    let factor = exact_factor(magnitude(values), 0);
+    let median = *values.to_vec().select_nth_unstable_by(values.len() / 2, f64::total_cmp).1;
+    values.iter_mut().for_each(|value| *value = *value * factor - median * factor);
+    let rows = values.len() as f64;
+    let mean = values.iter().sum::<f64>() / rows;
+    let squares: f64 = values.iter().map(|value| (value - mean).powi(2)).sum();
+    let deviation = (squares / (rows - 1.0)).sqrt();
+    values.iter_mut().for_each(|value| *value /= deviation);
 }

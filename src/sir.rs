@@ -6,6 +6,7 @@ use rayon::prelude::*;
 use crate::covariance::fit::Fit;
 use crate::covariance::ordered::{Ordering, regress, standardize};
 use crate::covariance::sample::{doubled_ranks, require_numbers};
+use crate::covariance::standard::Centre;
 use crate::covariance::whitening::Whitening;
 use crate::error::{require, require_memory};
 use crate::numeric::dense::{
@@ -13,7 +14,6 @@ use crate::numeric::dense::{
     shared_product, to_array,
 };
 use crate::numeric::special::chi_square_tail;
-use crate::standard::Centre;
 use crate::{Column, Monitor, Result, Table, Values, Warning};
 
 /// The level of the sequential test for the number of directions.

@@ -9,7 +9,7 @@ use crate::covariance::sample::{Standardized, doubled_ranks, require_numbers};
 use crate::covariance::selection::Detail;
 use crate::error::{require, require_memory, require_rows};
 use crate::numeric::dense::{View, by_columns};
-use crate::rank::{Sorted, repeated_rows};
+use crate::rank::repeated_rows;
 use crate::{Column, Estimate, Monitor, Result, Table, Warning};
 
 /// Copied rows cannot have added much to an index this high.
@@ -53,7 +53,6 @@ pub struct SobolResult {
 struct Input {
     indices: Vec<Estimate>,
     has_ties: bool,
-    is_on_grid: bool,
     warnings: Vec<Warning>,
 }
 
@@ -90,11 +89,10 @@ impl Sobol {
         let mut warnings: Vec<_> = inputs.iter().flat_map(|input| input.warnings.clone()).collect();
         if inputs.iter().all(|input| input.has_ties) {
             // A deterministic output repeats whenever discrete inputs do, which is no fault.
-            // A lone input shows no copies by itself, so it needs the outputs unless it is discrete
-            // or determines them.
+            // A lone input shows no copies by itself, so it needs the outputs unless it determines them.
             let is_unexplained = |index: &Estimate| index.value < DETERMINED;
-            let needs_outputs = matches!(&inputs[..], [only]
-                if !only.is_on_grid && only.indices.iter().any(is_unexplained));
+            let needs_outputs =
+                matches!(&inputs[..], [only] if only.indices.iter().any(is_unexplained));
             let outputs = y.columns().iter().filter(|_| needs_outputs);
             warnings.extend(repeated_rows(&x.columns().iter().chain(outputs).collect::<Vec<_>>()));
         }
@@ -122,19 +120,8 @@ impl Sobol {
         // Every input meets the same outputs.
         warnings.extend(doubts.into_iter().flatten().next().filter(|_| position == 0));
         let has_ties = !sorted.ties.is_empty();
-        let is_on_grid = has_ties && x.width() == 1 && is_on_grid(&x.columns()[0], &sorted);
-        Ok(Input { indices, has_ties, is_on_grid, warnings })
+        Ok(Input { indices, has_ties, warnings })
     }
-}
-
-/// Whether the closest values are too far apart for a continuous law. That leaves about 1/d² of
-/// the range between the closest of d values, and 20 times as much with a chance of e⁻²⁰.
-fn is_on_grid(column: &Column, sorted: &Sorted) -> bool {
-    let values = column.shifted_floats();
-    let values: Vec<_> =
-        sorted.runs().map(|run| values[sorted.order[run.start] as usize]).collect();
-    let closest = values.windows(2).map(|pair| pair[1] - pair[0]).fold(f64::INFINITY, f64::min);
-    closest / (values[values.len() - 1] - values[0]) * (values.len() as f64).powi(2) >= 20.0
 }
 
 /// The index of one standardised output, in the order of one input.

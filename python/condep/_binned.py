@@ -24,9 +24,9 @@ def binned_test(
 
     Each variable is cut at its quantiles into ⌈n^(2/(4s+3))⌉ bins, and a χ²-like U-statistic of x
     and y is summed over the bins of `given`. For the p-value, y is permuted among a few rows that
-    are nearly equal in `given`. That is exact for a discrete `given`, and approximate for one or
-    two continuous columns; with more, use `ci_test`. If you know the law of y,
-    `crt(statistic="binned")` is exact.
+    are nearly equal in `given`. That is exact for labels, or values with 4 rows or more each, and
+    approximate for one or two continuous columns; with more, use `ci_test`. If you know the law of
+    y, `crt(statistic="binned")` is exact.
 
     Args:
         x: One or a few columns of any kind.

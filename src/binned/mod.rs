@@ -1,7 +1,7 @@
 //! The binned test of Theorem 5.1(ii) of Shi, Drton and Han. It needs 4 rows.
 //!
 //! The paper leaves its threshold unspecified. Here y is permuted among rows that are nearly equal
-//! in `given`, which is exact for a discrete `given` and approximate otherwise.
+//! in `given`, which is exact for labels or values with 4 rows each, and approximate otherwise.
 
 mod bins;
 mod canonical;

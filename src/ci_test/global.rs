@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use faer::Mat;
+use rayon::prelude::*;
 
 use super::Dependence;
 use super::basis::Basis;
@@ -21,6 +22,8 @@ use crate::numeric::sums::{dot, sum, sum_pairs};
 const SMOOTH: usize = 4;
 /// A group's cost grows as the square of its size, so larger ones are split.
 const LARGEST_GROUP: usize = 64;
+/// Each group holds a scatter matrix until its pass over the rows is done.
+const GROUPS_AT_ONCE: usize = 64;
 /// How many pairs of leading features are multiplied by functions of `given`, if a few columns
 /// make up each side.
 const VARYING_PAIRS: usize = 4;
@@ -42,21 +45,27 @@ struct Sums {
 }
 
 pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> {
-    // A pair takes a row of its group's scatter, of which each thread holds a few copies.
     let [x, y] = features.sides.each_ref().map(|side| side.len() as f64);
-    let copies = (4 * rayon::current_num_threads()).min(features.values.rows.div_ceil(CHUNK));
-    require_memory(
-        "ci_test on every pair of columns",
-        (x * y + (x + y) * basis.modifiers().len() as f64) * (8 * LARGEST_GROUP * copies) as f64,
-    )?;
+    let pairs = x * y + (x + y) * basis.modifiers().len() as f64;
+    require_memory("ci_test on every pair of columns", 3.0 * size_of::<Product>() as f64 * pairs)?;
     let groups = groups(features, basis.modifiers().len());
+    let batches =
+        groups.par_chunks(GROUPS_AT_ONCE).map(|batch| test_groups(batch, features, basis));
+    Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+}
+
+fn test_groups(
+    groups: &[(Dependence, Vec<Product>)],
+    features: &Features,
+    basis: &Basis<'_>,
+) -> Result<Vec<Part>> {
     let gather = |rows: Range<usize>| {
         let mut totals: Vec<Sums> = groups.iter().map(|group| Sums::new(group.1.len())).collect();
         let mut evaluator = basis.terms().evaluator(basis.modifiers());
         let mut buffer = Lanes::new(groups.iter().map(|group| group.1.len()).max().unwrap_or(0));
         for chunk in chunks(rows) {
             let modifiers = evaluator.lanes(&chunk);
-            for (total, (_, products)) in totals.iter_mut().zip(&groups) {
+            for (total, (_, products)) in totals.iter_mut().zip(groups) {
                 basis.monitor.check()?;
                 total.add(
                     products,

@@ -12,7 +12,7 @@ use super::basis::Basis;
 use super::combine::Part;
 use super::features::{Feature, Features};
 use super::moments::{Moments, Totals};
-use super::rows::{CHUNK, Columns, chunks, grain, map_jobs};
+use super::rows::{CHUNK, Columns, chunks, map_jobs, passes_per_task};
 use super::variable::Numeric;
 use crate::Result;
 use crate::numeric::simd::vectorized;
@@ -70,7 +70,7 @@ fn test_windows(
         let block = start..rows.min(start + BLOCK_ROWS);
         let products = by_row(&features.values, windows, &block);
         let expected = features.variances.as_ref().map(|values| by_row(values, windows, &block));
-        let jobs = cells.par_iter_mut().zip(partitions).with_min_len(grain(rows));
+        let jobs = cells.par_iter_mut().zip(partitions).with_min_len(passes_per_task(rows));
         jobs.try_for_each(|(cells, (partition, _))| {
             for chunk in chunks(block.clone()) {
                 vectorized(

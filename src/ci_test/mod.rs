@@ -23,6 +23,7 @@ mod strata;
 mod variable;
 
 use crate::error::{require_memory, require_rows};
+use crate::parallel::join;
 use crate::{Monitor, Result, Table, Warning};
 use basis::Basis;
 use features::Features;
@@ -164,8 +165,9 @@ impl CiTest {
         monitor.advance(5)?;
         let features = Features::new(sides, &mut basis)?;
         monitor.advance(3)?;
-        let ((local, effect_size), global) = rows::join(
-            rows,
+        let ((local, effect_size), global) = join(
+            // Either test reads each row several times.
+            5 * rows,
             || (local::test(&features, &basis), global::strongest_correlation(&features)),
             || global::test(&features, &basis),
         );

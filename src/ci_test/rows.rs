@@ -85,7 +85,7 @@ impl Columns {
 
     pub fn for_each_mut(&mut self, visit: impl Fn(usize, &mut [f64]) + Sync) {
         let columns = self.values.par_chunks_mut(self.rows).enumerate();
-        columns.with_min_len(grain(self.rows)).for_each(|(at, column)| visit(at, column));
+        columns.with_min_len(passes_per_task(self.rows)).for_each(|(at, column)| visit(at, column));
     }
 
     pub fn width(&self) -> usize {
@@ -131,17 +131,8 @@ pub(super) fn reduce<T: Send>(
 }
 
 /// The fewest jobs, each a pass over `rows` rows, that a thread should take.
-pub(super) fn grain(rows: usize) -> usize {
+pub(super) fn passes_per_task(rows: usize) -> usize {
     if rows <= SHORTEST_TASK { usize::MAX } else { 1 }
-}
-
-/// Runs two jobs, side by side if a pass over `rows` rows is worth a thread.
-pub(super) fn join<A: Send, B: Send>(
-    rows: usize,
-    first: impl FnOnce() -> A + Send,
-    second: impl FnOnce() -> B + Send,
-) -> (A, B) {
-    if grain(rows) == 1 { rayon::join(first, second) } else { (first(), second()) }
 }
 
 /// Maps `0..count`, in parallel if a pass over `rows` rows is worth a thread.
@@ -150,5 +141,5 @@ pub(super) fn map_jobs<T: Send>(
     rows: usize,
     job: impl Fn(usize) -> T + Sync + Send,
 ) -> Vec<T> {
-    (0..count).into_par_iter().with_min_len(grain(rows)).map(job).collect()
+    (0..count).into_par_iter().with_min_len(passes_per_task(rows)).map(job).collect()
 }

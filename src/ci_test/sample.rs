@@ -5,9 +5,10 @@ use std::cmp::Reverse;
 
 use rayon::prelude::*;
 
-use super::rows::{grain, join, map_jobs};
+use super::rows::{map_jobs, passes_per_task};
 use super::strata::Strata;
 use super::variable::{Factor, Variable};
+use crate::parallel::join;
 use crate::rank::{NormalScores, Sorted, repeated_rows};
 use crate::rng::mix;
 use crate::{Column, Monitor, Result, Table, Warning};
@@ -36,16 +37,21 @@ impl Sample {
                 .check()
                 .map(|()| (!columns[at].is_categorical()).then(|| Sorted::of(columns[at])))
         };
-        let (scores, orders) =
-            join(rows, || NormalScores::new(rows), || map_jobs(columns.len(), rows, sort));
+        let (scores, orders) = join(
+            rows * columns.len(),
+            || NormalScores::new(rows),
+            || map_jobs(columns.len(), rows, sort),
+        );
         let read = |(sorted, column): (Result<Option<Sorted>>, _)| {
             monitor
                 .check()
                 .and(sorted)
                 .map(|sorted| Variable::new(column, &sorted.unwrap_or_default(), &scores))
         };
-        let jobs =
-            orders.into_par_iter().zip(columns.par_iter().copied()).with_min_len(grain(rows));
+        let jobs = orders
+            .into_par_iter()
+            .zip(columns.par_iter().copied())
+            .with_min_len(passes_per_task(rows));
         let mut variables: Vec<Variable> = jobs.map(read).collect::<Result<_>>()?;
         let all_tied = variables.iter().all(|variable| variable.distinct() < rows);
         let warning = all_tied.then(|| repeated_rows(&columns)).flatten();
@@ -60,7 +66,7 @@ impl Sample {
             break_ties(&mut order, variable);
         }
         let variables: Vec<_> = given.iter_mut().chain(sides.iter_mut().flatten()).collect();
-        (variables.into_par_iter().with_min_len(grain(rows)))
+        (variables.into_par_iter().with_min_len(passes_per_task(rows)))
             .try_for_each(|variable| monitor.check().map(|()| variable.reorder(&order.order)))?;
         Ok(Self { sides, swapped, given, strata, scores, warning })
     }

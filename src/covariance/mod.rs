@@ -7,6 +7,7 @@ mod paper;
 pub(crate) mod sample;
 pub(crate) mod selection;
 mod slices;
+pub(crate) mod standard;
 mod vech;
 pub(crate) mod whitening;
 
@@ -16,12 +17,12 @@ use crate::error::{require, require_memory};
 use crate::numeric::dense::{
     Matrix, View, eigen, gram, shared_product, symmetrized, to_array, weighted,
 };
-use crate::standard::Units;
 use crate::{Column, Estimate, Monitor, Result, Table, Warning};
 use influence::{Errors, Influence, Splitter};
 use ordered::{Ordering, regress, standardize};
 use sample::doubled_ranks;
 use selection::Detail;
+use standard::Units;
 use vech::{VechSums, vech_entries};
 use whitening::Whitening;
 

@@ -3,10 +3,10 @@
 use faer::MatRef;
 use rayon::prelude::*;
 
+use super::standard::{CHUNK_ROWS, Units, standardize};
 use crate::error::{require, require_memory};
 use crate::numeric::dense::{View, values_of};
 use crate::rank::Sorted;
-use crate::standard::{CHUNK_ROWS, Units, standardize};
 use crate::{Column, Monitor, Result, Table, Warning};
 
 /// Columns with mean 0 and variance 1, or all zeros if constant.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::rank::Key;
-use crate::scale::{Axis, Coordinates};
+use crate::scale::{Axis, Coordinates, exact_factor};
 
 /// The rows as points: a choice of axes, and their metric.
 #[derive(Clone, Debug)]
@@ -82,9 +82,4 @@ impl<'a> Points<'a> {
         };
         differences.enumerate().map(term).sum()
     }
-}
-
-/// A power of two that brings `magnitude` near 2^`exponent`, or as near as a float can.
-fn exact_factor(magnitude: f64, exponent: i32) -> f64 {
-    libm::scalbn(1.0, (exponent - libm::frexp(magnitude).1).min(1023))
 }

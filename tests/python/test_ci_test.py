@@ -355,3 +355,10 @@ def test_the_result_pickles_tabulates_and_plots():
     assert list(result.to_frame().itertuples(index=False)) == list(result.components)
     widths = [bar.get_width() for bar in result.plot(Figure().subplots()).patches]
     assert widths[::-1] == pytest.approx(-np.log10(result.to_frame()["pvalue"]))
+
+
+def test_the_last_pair_of_two_wide_sides_is_tested():
+    x, y = np.random.default_rng(21).normal(size=(2, 400, 120))
+    assert ci_test(x, y).pvalue > 0.01
+    y[:, -1] = x[:, -1]
+    assert ci_test(x, y).pvalue < 1e-6

@@ -100,6 +100,18 @@ def test_level_when_y_is_rounded_and_nearly_determined(noise):
     assert 0.025 < np.mean(np.array(pvalues) <= 0.05) <= 0.08
 
 
+@pytest.mark.parametrize("decimals", [2, 12])
+def test_an_inflated_zero_keeps_its_share(decimals):
+    rng, seen = np.random.default_rng(9), []
+    given = rng.normal(size=(10_500, 5))
+    y = np.maximum(given.sum(1) / 5**0.5 + rng.normal(size=10_500), 0).round(decimals)
+    options = {"given": given[:500], "sampler": Fitted(given[500:], y[500:]), "rng": 0}
+    condep.crt(y[:500], y[:500], statistic=lambda x, y, _: seen.append(y) or 0, **options)
+    shares = np.unique(seen, return_counts=True)[1] / np.size(seen)
+    assert shares[0] == pytest.approx((y == 0).mean(), abs=0.03)
+    assert shares[1:].max() < 0.01
+
+
 def test_power():
     assert run(Y + X / 2).pvalue == 0.01
 

@@ -109,6 +109,18 @@ def test_labels_in_x_are_indicators_that_transform_remembers():
         result.transform(table.iloc[:, :2])
 
 
+def test_transform_refuses_another_lone_column():
+    x, y = single_index(4)
+    with pytest.raises(ValueError, match="has the columns"):
+        condep.sir(pd.DataFrame({"a": x[:, 0]}), y).transform(pd.DataFrame({"b": x[:, 0]}))
+
+
+def test_the_estimator_pairs_rows_by_position():
+    x, y = single_index(4)
+    model = SlicedInverseRegression().fit(pd.DataFrame(x), pd.Series(y, index=range(5, 605)))
+    assert_allclose(model.components_, SlicedInverseRegression().fit(x, y).components_)
+
+
 def test_transform_keeps_the_differences_of_large_integers():
     x, y = single_index(4)
     small = (100 * x).astype(np.int64)

@@ -99,10 +99,15 @@ def test_repeated_runs_on_discrete_inputs_are_no_fault():
     ("grid", "model"),
     [
         (np.arange(300), lambda x: np.sin(x / 50)),
-        (np.arange(300) / 7, lambda x: np.sin(x**3)),
         (np.geomspace(1, 1e6, 300), np.log),
     ],
 )
 def test_repeated_runs_on_one_discrete_input_are_no_fault(grid, model):
     x = np.random.default_rng(8).choice(grid, 2000)
     assert condep.sobol(x, model(x)).n == 2000
+
+
+def test_copied_rows_of_one_whole_number_input_are_pointed_out():
+    rng = np.random.default_rng(9)
+    with pytest.warns(condep.DataWarning, match="repeat"):
+        condep.sobol(np.tile(rng.permutation(300), 2), np.tile(rng.normal(size=300), 2))

@@ -114,6 +114,16 @@ def test_extreme_units_neither_overflow_nor_vanish(factor, scale):
     assert condep.xi(x * factor, y, scale=scale) == condep.xi(x, y, scale=scale)
 
 
+@pytest.mark.parametrize("outlier", [1e7, 1e17, 1e30])
+def test_an_outlier_leaves_the_gaps_and_ties_of_a_standardised_column(outlier):
+    rng = np.random.default_rng(7)
+    x = rng.permutation(2000) / 500
+    y = x + rng.normal(size=2000) / 5
+    x[x.argmax()] = outlier
+    found, expected = (condep.xi(x, y, scale=scale).statistic for scale in ("standard", "none"))
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
 def test_sums_do_not_overflow_at_four_million_rows():
     x, y = np.random.default_rng(5).random((2, 4_000_000))
     assert abs(condep.xi(x, y).statistic) < 0.003

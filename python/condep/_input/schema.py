@@ -60,24 +60,26 @@ class Schema:
 
     def is_ready(self, data: Data) -> bool:
         """Whether `match` would change nothing."""
-        return self._order(data) == [*range(self.width)] and not self.codings and _is_plain(data)
+        return (
+            self._order(data, True) == [*range(self.width)] and not self.codings and _is_plain(data)
+        )
 
-    def match(self, data: Data) -> list[NDArray[Any]]:
+    def match(self, data: Data, *, by_name: bool = True) -> list[NDArray[Any]]:
         """The columns of `data` in this order and these units, with labels as int64 codes."""
         columns = data.columns()
         return [
             self._convert(columns[at], self.coding(position), data.describe(at))
-            for position, at in enumerate(self._order(data))
+            for position, at in enumerate(self._order(data, by_name))
         ]
 
-    def _order(self, data: Data) -> list[int]:
-        """Columns go by name if both sides have names and there is a choice."""
+    def _order(self, data: Data, by_name: bool) -> list[int]:
+        """Columns can go by name only if both sides have names."""
         if data.width != self.width:
             raise ValueError(
                 f"{data.argument} has {data.width} columns, but {self.source} had {self.width}; "
                 "pass the same ones"
             )
-        if self.width == 1 or not (self.labels and data.labels) or (*data.labels,) == self.labels:
+        if not (by_name and self.labels and data.labels) or (*data.labels,) == self.labels:
             return [*range(self.width)]
         positions = {label: at for at, label in enumerate(data.labels)}
         if len(positions) < self.width or positions.keys() != set(self.labels):

@@ -112,9 +112,9 @@ class Fitted(Sampler):
 
     def _bind(self, data: Mapping[str, Data], run: Runtime) -> _core.Sampler:
         self._law = law = self._law or self._learn(run)
-        columns = self._given.schema.match(data["given"])
+        columns = self._given.match(data["given"])
         given = self._given.table(columns, self._predict(columns), run)
-        y = self._y.table(self._y.schema.match(data["y"]), [], run)
+        y = self._y.table(self._y.match(data["y"]), [], run)
         return law.sampler(run, given, y)
 
     def _decode(self, draws: Floats) -> NDArray[Any]:
@@ -154,6 +154,10 @@ class _Reference:
             column.astype(np.uint32 if self.schema.coding(position).is_unordered else column.dtype)
             for position, column in enumerate(self.schema.match(data))
         ]
+
+    def match(self, data: Data) -> list[Column]:
+        """A lone column may go by another name in each sample."""
+        return self.schema.match(data, by_name=data.width > 1)
 
     def table(self, columns: list[Column], predictions: list[Floats], run: Runtime) -> _core.Table:
         labels = self.schema.labels

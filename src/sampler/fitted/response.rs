@@ -81,16 +81,40 @@ impl Response {
     /// Fills `pool` with the positions of the donors' y, once each normal score is shifted.
     /// `phase`, from 0 to 1, settles how shifts are rounded among tied values.
     pub fn write_shifted(&self, donors: &[(usize, f64)], phase: f64, pool: &mut [u32]) {
-        let own = || donors.iter().map(|donor| self.positions[donor.0]);
-        if !self.has_spread {
-            return pool.iter_mut().zip(own()).for_each(|(slot, position)| *slot = position);
+        let (mut slots, mut scores, mut moved) = (
+            Vec::with_capacity(pool.len()),
+            Vec::with_capacity(pool.len()),
+            Vec::with_capacity(pool.len()),
+        );
+        let mut is_tied = false;
+        for (slot, &(row, shift)) in pool.iter_mut().zip(donors) {
+            *slot = self.positions[row];
+            if !self.has_spread || self.is_isolated(*slot) {
+                continue;
+            }
+            let score = self.scores[0][*slot as usize] + shift;
+            let position = self.position_at(score);
+            if !self.is_isolated(position) {
+                is_tied |= [*slot, position].iter().any(|&at| self.runs[at as usize].len() > 1);
+                slots.push(slot);
+                scores.push(score);
+                moved.push(position);
+            }
         }
-        let shifted = |(own, donor): (u32, &(usize, f64))| self.scores[0][own as usize] + donor.1;
-        let scores: Vec<_> = own().zip(donors).map(shifted).collect();
-        pool.iter_mut().zip(&scores).for_each(|(slot, &score)| *slot = self.position_at(score));
-        if own().chain(pool.iter().copied()).any(|at| self.runs[at as usize].len() > 1) {
-            self.round(&scores, phase, pool);
+        if is_tied {
+            self.round(&scores, phase, &mut moved);
         }
+        slots.into_iter().zip(moved).for_each(|(slot, position)| *slot = position);
+    }
+
+    /// Whether a common value has only rare ones beside it, as the zero of a zero-inflated y has.
+    /// No shift may leave or reach it, as there is no next value of like weight to round to.
+    fn is_isolated(&self, position: u32) -> bool {
+        let (run, rare) = (&self.runs[position as usize], self.rows() / 100);
+        let is_slight = |at: u32| {
+            self.runs.get(at as usize).is_none_or(|other| other.len() <= rare.min(run.len() / 20))
+        };
+        run.len() > rare && is_slight(run.start.wrapping_sub(1)) && is_slight(run.end)
     }
 
     fn position_at(&self, score: f64) -> u32 {
