@@ -1,11 +1,14 @@
 """How time and memory grow with ten times the rows, and what the Python layer costs."""
 
 import compileall
+import inspect
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,17 +19,19 @@ from inputs import Floats, table
 from run import duration
 
 import condep
+from condep import _core
 from condep.samplers import Normal
 
 # A count of units, and the call that works through them.
 Work = tuple[float, Call]
 # Ranking a value reads or writes its bucket's size, slot, contents and start.
 SCATTERED = 4
+STANDARD = Normal()
 CALLS: dict[str, Callable[[Floats, Floats], object]] = {
     "xi": condep.xi,
     "chatterjee": condep.chatterjee,
     "xi_test": condep.xi_test,
-    "crt, 99 draws": lambda x, y: condep.crt(x, y, sampler=Normal(), n_resamples=99),
+    "crt, 99 draws": lambda x, y: condep.crt(x, y, sampler=STANDARD, n_resamples=99),
     "binned_test, 99 draws": lambda x, y: condep.binned_test(
         x[:, 0], y, given=x[:, 1], n_resamples=99
     ),
@@ -57,14 +62,42 @@ def import_seconds() -> float:
     return min(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(10))
 
 
+class Replay:
+    """Stands in for a Rust function or plan, and repeats its first answers at no cost."""
+
+    def __init__(self, original: Any) -> None:
+        self.original, self.answer = original, None
+
+    def __call__(self, *arguments: object) -> Any:
+        if self.answer is None:
+            answer = self.original(*arguments)
+            self.answer = Replay(answer) if type(answer).__name__ == "Plan" else answer
+        return self.answer
+
+    def __getattr__(self, name: str) -> "Replay":
+        return vars(self).setdefault(name, Replay(getattr(self.original, name)))
+
+
+def seconds_outside_rust(call: Call) -> float:
+    """The copy of the input still counts."""
+    names = [name for name, value in vars(_core).items() if inspect.isbuiltin(value)] + ["Plan"]
+    with mock.patch.multiple(_core, **{name: Replay(getattr(_core, name)) for name in names}):
+        return best_seconds(call)[0]
+
+
 def overhead_rows() -> Iterator[str]:
     yield "| Cost | Measured | Target |\n| --- | --: | --: |"
     yield f"| `import condep`, after NumPy | {duration(import_seconds())} | 30 ms |"
     x, y = table("normal", 100, 3)
-    # All of the call, so more than its time outside Rust.
-    for name in ("xi", "chatterjee"):
-        [seconds] = best_seconds(partial(CALLS[name], x, y))
-        yield f"| All of `{name}` on 100 × 3 | {duration(seconds)} | 30 µs outside Rust |"
+    for name, function in CALLS.items():
+        seconds = seconds_outside_rust(partial(function, x, y))
+        label = f"`{name.partition(',')[0]}` on 100 × 3, outside Rust"
+        yield f"| {label} | {duration(seconds)} | 30 µs |"
+    for n in (2000, 20_000, 200_000):
+        x, y = table("normal", n, 3)
+        test = partial(condep.crt, x[:, 2], y, given=x[:, :2], sampler=Normal(np.sin(x[:, 0])))
+        adaptive, plain = best_seconds(test, partial(test, statistic="xi"))
+        yield f"| Adaptive `crt` over k = 1, {n:,} × 3 | {adaptive / plain:.2f}× | 5× |"
     x, y = table("normal", 10**5, 3)
     frames = {"pandas": (pd.DataFrame(x), pd.Series(y)), "polars": (pl.DataFrame(x), pl.Series(y))}
     for name in ("xi", "chatterjee", "sir", "sobol"):

@@ -7,8 +7,8 @@ use crate::{data, time};
 
 pub fn covariance(criterion: &mut Criterion) {
     for (rows, width) in [(500, 5), (300_000, 30), (1_000_000, 3)] {
-        let (_, x, y) = data(rows, width);
-        let (outputs, columns) = (Table::from(y.clone()), x.columns());
+        let (values, x, y) = data(rows, width);
+        let outputs = Table::from(y.clone());
         let paper = ConditionalCovariance::new().method(CovarianceMethod::Paper { seed: 0 });
         let mut time = |name: &str, succeeds: &dyn Fn() -> bool| {
             time(criterion, name, (rows, width), || assert!(succeeds()));
@@ -18,6 +18,9 @@ pub fn covariance(criterion: &mut Criterion) {
         time("conditional_covariance", &|| ConditionalCovariance::new().compute(&x, &y).is_ok());
         time("conditional_covariance_paper", &|| paper.compute(&x, &y).is_ok());
         if width == 3 {
+            let bounded =
+                Table::from_array(values.mapv(|value| value.abs().fract()).view()).unwrap();
+            let columns = bounded.columns();
             time("quadratic_functional", &|| {
                 let eta = |a, b, y| a * b * y;
                 QuadraticFunctional::new()
