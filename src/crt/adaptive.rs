@@ -92,7 +92,8 @@ impl Trends {
         }
         by_row.clear();
         if runs.ties.is_empty() {
-            by_row.extend(ranks.iter().map(|&rank| self.scores.at(rank - 1, rank)));
+            let scores = self.scores.untied();
+            by_row.extend(ranks.iter().map(|&rank| scores[rank as usize - 1]));
         } else {
             runs.runs().for_each(|run| {
                 by_rank[run.end] = self.scores.at(run.start as u32, run.end as u32)

@@ -30,6 +30,11 @@ impl NormalScores {
         }
     }
 
+    /// The score of each position when there are no ties.
+    pub fn untied(&self) -> &[f64] {
+        &self.0
+    }
+
     /// Each row's score.
     pub fn of(&self, sorted: &Sorted) -> Vec<f64> {
         sorted.scores(|start, end| self.at(start, end))

@@ -13,7 +13,7 @@ use super::tree::Tree;
 use crate::Result;
 use crate::neighbors::builder::{Builder, Candidate, Job};
 use crate::neighbors::duplicates::Groups;
-use crate::neighbors::graph::Layer;
+use crate::neighbors::graph::{Layer, Span};
 
 /// Queries that share each load of a leaf's coordinates.
 const BATCH: usize = 4;
@@ -21,6 +21,8 @@ const BATCH: usize = 4;
 const MANY_AXES: usize = 16;
 /// With many axes, once this many boxes in a row have spared no query, only some are tested.
 const PATIENCE: usize = 16;
+/// With fewer neighbours wanted, the own leaf gives limits as good as a guess.
+const FEWEST_GUESSED: usize = 8;
 
 /// The task of finding the neighbours of the points in some leaves.
 pub(super) struct Sweep<'a, T> {
@@ -47,6 +49,7 @@ impl<T: Real> WithSimd for Sweep<'_, T> {
             margin: T::from_f64(1.0 + 2.0 * (rounding + points.tolerance)),
             leaf: 0,
             limits: Lanes([T::default(); LANES]),
+            guess: T::INFINITY,
             shortlists: Default::default(),
             nearest: Vec::new(),
             pending: Vec::with_capacity(64),
@@ -63,7 +66,7 @@ impl<T: Real> WithSimd for Sweep<'_, T> {
         );
         for leaf in self.leaves.clone() {
             queries.start(leaf);
-            queries.search();
+            queries.search_near_first();
             queries.finish(&mut builder)?;
             if points.axes.len() > 4 {
                 builder.report()?;
@@ -81,6 +84,8 @@ struct Queries<'a, S, T> {
     leaf: usize,
     /// No point beyond this squared distance matters. Negative for lanes that want nothing.
     limits: Lanes<T>,
+    /// A little over the largest limit that the last leaf ended with.
+    guess: T,
     shortlists: [Shortlist<T>; LANES],
     nearest: Vec<Lanes<T>>,
     pending: Vec<usize>,
@@ -143,6 +148,45 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
                 }
             }
         }
+    }
+
+    /// Searches within a guessed limit, and again without it for the queries that it left short.
+    ///
+    /// With many neighbours wanted, the own leaf gives a poor limit or none, and most points would
+    /// enter a shortlist only to be pruned. The leaf before lies nearby, and has like limits.
+    #[inline(always)]
+    fn search_near_first(&mut self) {
+        let (proven, guess) = (self.limits, self.guess);
+        let guesses = self.sweep.job.wanted(Span::single(0)) >= FEWEST_GUESSED;
+        if guesses {
+            self.limits.0.iter_mut().for_each(|limit| *limit = limit.smaller(guess));
+        }
+        let mut found = Lanes([T::default(); LANES]);
+        for is_first in [true, false] {
+            self.search();
+            if !guesses {
+                return;
+            }
+            let mut is_short = false;
+            for (lane, shortlist) in self.shortlists.iter_mut().enumerate() {
+                let limit = &mut self.limits.0[lane];
+                if is_first || *limit >= T::default() {
+                    shortlist.prune(limit, self.margin);
+                    found.0[lane] = *limit;
+                }
+                if is_first && *limit == guess && guess < proven.0[lane] {
+                    shortlist.reset(shortlist.wanted);
+                    (*limit, is_short) = (proven.0[lane], true);
+                } else {
+                    *limit = T::from_f64(-1.0);
+                }
+            }
+            if !is_short {
+                break;
+            }
+        }
+        self.limits = found;
+        self.guess = found.0.into_iter().fold(T::default(), T::larger) * T::from_f64(1.1);
     }
 
     #[inline(always)]
