@@ -58,8 +58,8 @@ impl Graph {
         let is_copied = N == 1 || N * scores.len() > MOST_IN_CACHE || !self.is_sparse();
         let arranged = if is_copied { self.arrange(scores, buffer) } else { &[] };
         let sums = |bundle| match is_copied {
-            true => pairwise(kernel, bundle, scores.len(), |at| &arranged[at as usize]),
-            false => pairwise(kernel, bundle, scores.len(), |at| {
+            true => pairwise(kernel, bundle, scores.len(), arranged, |at| &arranged[at as usize]),
+            false => pairwise(kernel, bundle, scores.len(), arranged, |at| {
                 &scores[self.order[at as usize] as usize]
             }),
         };
@@ -81,9 +81,11 @@ impl Graph {
         layers.collect()
     }
 
-    /// Whether each row has one neighbour, apart from ties among few rows.
+    /// Whether each row has one neighbour, apart from ties, and no two rows are identical.
     fn is_sparse(&self) -> bool {
-        matches!(&self.layers[..], [layer] if layer.whole[0].weight == 1 << 64 && layer.wide.is_empty())
+        let [Layer { whole, bundles, wide, .. }] = &self.layers[..] else { return false };
+        let is_unlinked = wide.is_empty() && bundles.iter().all(|bundle| bundle.links.is_empty());
+        whole[0].weight == 1 << 64 && is_unlinked
     }
 
     fn arrange<'a, const N: usize>(
@@ -107,17 +109,19 @@ impl Graph {
     }
 }
 
-/// Sums a bundle's losses pair by pair. `row` gives the scores at each of `rows` positions.
+/// Sums a bundle's losses pair by pair. `row` gives the scores at each of `rows` positions for the
+/// stars, and `arranged` holds them for the links.
 fn pairwise<'a, const N: usize>(
     kernel: Kernel,
     bundle: &Bundle,
     rows: usize,
+    arranged: &[[u32; N]],
     row: impl Fn(u32) -> &'a [u32; N],
 ) -> [u64; N] {
     let arch = if N.is_multiple_of(16) { arch() } else { Arch::Scalar };
     match kernel {
-        Kernel::Ranks => arch.dispatch(Pairwise::<_, N, false> { bundle, rows, row }),
-        Kernel::Classes => arch.dispatch(Pairwise::<_, N, true> { bundle, rows, row }),
+        Kernel::Ranks => arch.dispatch(Pairwise::<_, N, false> { bundle, rows, arranged, row }),
+        Kernel::Classes => arch.dispatch(Pairwise::<_, N, true> { bundle, rows, arranged, row }),
     }
 }
 
@@ -125,6 +129,7 @@ fn pairwise<'a, const N: usize>(
 struct Pairwise<'a, F, const N: usize, const CLASSES: bool> {
     bundle: &'a Bundle,
     rows: usize,
+    arranged: &'a [[u32; N]],
     row: F,
 }
 
@@ -136,7 +141,7 @@ where
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> [u64; N] {
-        let Self { bundle, rows, row } = self;
+        let Self { bundle, rows, arranged, row } = self;
         // Sums are kept in 32 bits for as many terms as cannot overflow.
         let capacity = u32::MAX as usize / rows;
         let (mut totals, mut recent, mut room) = ([0; N], [0; N], capacity);
@@ -168,10 +173,12 @@ where
             }
         }
         for link in &bundle.links {
-            for own in link.from.positions().map(&row) {
-                for other in link.to.positions().map(&row) {
-                    make_room(&mut recent, 1);
-                    add_losses::<S, N, CLASSES, 1>(simd, &mut recent, own, [other]);
+            for own in &arranged[link.from.range()] {
+                for others in arranged[link.to.range()].chunks(capacity) {
+                    make_room(&mut recent, others.len());
+                    for other in others {
+                        add_losses::<S, N, CLASSES, 1>(simd, &mut recent, own, [other]);
+                    }
                 }
             }
         }

@@ -189,10 +189,11 @@ impl Pair {
         let n = response.ranks.len() as f64;
         let expected =
             response.baseline * if response.kernel == Kernel::Ranks { 2.0 } else { (n - 1.0) / n };
-        let statistic = 1.0 - path.loss(response) / expected;
-        let pvalue = path
-            .shape
-            .pvalue(statistic, *variance, || *traits.get_or_init(|| Traits::new(response)));
+        let traits = || *traits.get_or_init(|| Traits::new(response));
+        let work = if path.has_ties() { response.ranks.len() } else { 0 };
+        let (loss, _) = join(work, || path.loss(response), || path.has_ties().then(traits));
+        let statistic = 1.0 - loss / expected;
+        let pvalue = path.shape.pvalue(statistic, *variance, traits);
         Self { statistic, pvalue, is_tied_in_both }
     }
 }
