@@ -189,7 +189,7 @@ pub(crate) fn require_length(argument: impl Display, actual: usize, expected: us
 ///
 /// The size is a float so that callers can multiply counts without overflow.
 pub(crate) fn require_memory(purpose: impl Display, bytes: f64) -> Result<()> {
-    const ALWAYS_GRANTED: f64 = (1 << 24) as f64;
+    const ALWAYS_GRANTED: f64 = (1 << 22) as f64;
     let mut probe = Vec::<u8>::new();
     if bytes > ALWAYS_GRANTED && probe.try_reserve_exact(bytes as usize).is_err() {
         let size = bytes / 1e9;

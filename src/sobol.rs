@@ -4,7 +4,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::covariance::influence::{Errors, Split};
-use crate::covariance::ordered::{FEWEST_ROWS, Ordering, regress};
+use crate::covariance::ordered::{BYTES_PER_ROW, FEWEST_ROWS, Ordering, regress};
 use crate::covariance::sample::{Standardized, doubled_ranks, require_numbers};
 use crate::covariance::selection::Detail;
 use crate::error::{require, require_memory, require_rows};
@@ -81,6 +81,8 @@ impl Sobol {
         );
         let pairs = x.width() as f64 * y.width() as f64;
         require_memory("the table of indices", 2.0 * size_of::<Estimate>() as f64 * pairs)?;
+        let at_once = x.width().min(rayon::current_num_threads());
+        require_memory("sobol", n as f64 * (at_once * (BYTES_PER_ROW + 8)) as f64)?;
         self.monitor.expect(x.width() * y.width());
         let inputs: Vec<_> =
             (0..x.width()).into_par_iter().map(|at| self.input(x, at, y)).collect();

@@ -4,12 +4,14 @@ use super::fit::Fit;
 use super::sample::{Standardized, require_numbers};
 use super::selection::Selection;
 use super::whitening::Whitening;
-use crate::error::{require, require_rows};
+use crate::error::{require, require_memory, require_rows};
 use crate::numeric::dense::View;
 use crate::rank::{Sorted, repeated_rows};
 use crate::{Column, Monitor, Result, Table, Warning};
 
 pub(crate) const FEWEST_ROWS: usize = 5;
+/// What sorting a column and fitting on it take, beside the sorted copy of the data.
+pub(crate) const BYTES_PER_ROW: usize = 32;
 
 /// The rows in the order of the conditioning variable.
 pub(crate) struct Ordering {
@@ -39,6 +41,7 @@ impl Ordering {
     pub fn checked(purpose: &str, x: &Table, y: &Column) -> Result<Self> {
         x.require_shape("x", y.len())?;
         require_rows(purpose, y.len(), FEWEST_ROWS)?;
+        require_memory(purpose, y.len() as f64 * (BYTES_PER_ROW + 8 * x.width()) as f64)?;
         let (ordering, checked) =
             rayon::join(|| Self::new(y, || y.describe("y", None)), || require_numbers(x, "x"));
         let mut ordering = checked.and(ordering)?;
