@@ -27,7 +27,9 @@ fn ci_test(
     y: &PyTable,
     given: &PyTable,
 ) -> PyResult<(Fields, Vec<String>)> {
-    let nanoseconds = 200.0 * (x.cells() + y.cells() + given.cells());
+    // A test this small starts no task and ends within milliseconds, so a pool would only delay it.
+    let cells = x.cells() + y.cells() + given.cells();
+    let nanoseconds = if x.0.rows() <= 768 && cells <= 10_000.0 { 0.0 } else { 200.0 * cells };
     let result = runtime.run(py, nanoseconds, |monitor| {
         CiTest::new().monitor(monitor).test(&x.0, &y.0, &given.0)
     })?;
