@@ -110,7 +110,7 @@ pub enum Warning {
         /// How many directions y determines.
         available: usize,
     },
-    /// The conditioning columns leave nothing of a column of x and one of y but the errors of the fits.
+    /// Of a column of x and one of y, the conditioning columns leave only the errors of the fits.
     #[error(
         "columns of x and y are both nearly functions of given, so what is left of them cannot be \
          told from the errors of the fits; they are left out, and the p-value is 1 if a side has \

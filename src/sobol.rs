@@ -91,7 +91,7 @@ impl Sobol {
         let mut warnings: Vec<_> = inputs.iter().flat_map(|input| input.warnings.clone()).collect();
         if inputs.iter().all(|input| input.has_ties) {
             // A deterministic output repeats whenever discrete inputs do, which is no fault.
-            // A lone input shows no copies by itself, so it needs the outputs unless it determines them.
+            // A lone input shows no copies, so it needs the outputs unless it determines them.
             let is_unexplained = |index: &Estimate| index.value < DETERMINED;
             let needs_outputs =
                 matches!(&inputs[..], [only] if only.indices.iter().any(is_unexplained));

@@ -21,8 +21,6 @@ def choice(name: str, value: object, allowed: Collection[str | None]) -> None:
 
 def count(name: str, value: Any, least: int = 1, most: int = 2**53) -> int:
     """Require a whole number in a range."""
-    if type(value) is int and least <= value <= most:
-        return value
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     number = operator.index(value)

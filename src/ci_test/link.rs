@@ -6,7 +6,7 @@
 //! stratum's own effect.
 
 use super::strata::Strata;
-use crate::numeric::sums::{dot, sum};
+use crate::numeric::sums::{dot, extremes, sum};
 
 /// Least squares flattens a slope that passes through a link.
 const STEEPENING: f64 = 1.5;
@@ -15,8 +15,8 @@ const MOST_STEPS: usize = 40;
 
 /// Replaces an additive `fit` of `values` by chances, of being at the top of their range.
 pub(super) fn bend(fit: &mut [f64], values: &[f64], strata: &Strata) {
-    let low = values.iter().copied().fold(f64::INFINITY, f64::min);
-    let range = values.iter().copied().fold(low, f64::max) - low;
+    let (low, high) = extremes(values);
+    let range = high - low;
     let (mut shares, mut covariance, mut information) = (Vec::new(), 0.0, 0.0);
     for run in strata.iter() {
         let (fit, values) = (&mut fit[run.clone()], &values[run]);

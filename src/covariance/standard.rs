@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::numeric::dense::{column_of, update};
-use crate::numeric::simd::vectorized;
+use crate::numeric::sums::extremes;
 use crate::{Column, Values};
 
 pub(crate) const CHUNK_ROWS: usize = 1 << 14;
@@ -81,16 +81,4 @@ pub(crate) fn standardize(column: &Column, order: &[u32], target: &mut [f64]) ->
         deviation: deviation * radius,
         dominant: suspect.then(|| target.iter().position(is_dominant)).flatten(),
     }
-}
-
-fn extremes(values: &[f64]) -> (f64, f64) {
-    // Integer keys with the order of the floats, as only integer extremes are vectorised.
-    let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
-    let widen = |(least, most): (i64, i64), key: i64| (least.min(key), most.max(key));
-    let keys = values.iter().map(|value| flip(value.to_bits() as i64));
-    let (least, most) = vectorized(
-        #[inline(always)]
-        || keys.fold((i64::MAX, i64::MIN), widen),
-    );
-    (f64::from_bits(flip(least) as u64), f64::from_bits(flip(most) as u64))
 }

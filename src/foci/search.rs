@@ -3,8 +3,7 @@
 use rayon::prelude::*;
 
 use crate::coefficient::Problem;
-use crate::neighbors::Graph;
-use crate::neighbors::Points;
+use crate::neighbors::{Graph, Points};
 use crate::{Column, Monitor, Result, Scale, Table, Ties};
 
 /// A feature, and the loss once it has joined those before it.

@@ -1,4 +1,4 @@
-//! Sums over slices, in the same order on every instruction set.
+//! Sums and extremes of slices, with the same bits on every instruction set.
 
 use super::simd::vectorized;
 
@@ -32,4 +32,17 @@ pub(crate) fn sum(values: &[f64]) -> f64 {
 
 pub(crate) fn mean_magnitude(values: &[f64]) -> f64 {
     sum_pairs(values, values, |value, _| value.abs()) / values.len() as f64
+}
+
+/// The least and the greatest value.
+pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
+    // Integer keys with the order of the floats, as only integer extremes are vectorised.
+    let flip = |bits: i64| bits ^ ((bits >> 63) & i64::MAX);
+    let widen = |(least, most): (i64, i64), key: i64| (least.min(key), most.max(key));
+    let keys = values.iter().map(|value| flip(value.to_bits() as i64));
+    let (least, most) = vectorized(
+        #[inline(always)]
+        || keys.fold((i64::MAX, i64::MIN), widen),
+    );
+    (f64::from_bits(flip(least) as u64), f64::from_bits(flip(most) as u64))
 }

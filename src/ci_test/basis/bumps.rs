@@ -6,6 +6,7 @@ use faer::Mat;
 
 use super::terms::{Term, Terms};
 use crate::numeric::simd::vectorized;
+use crate::numeric::sums::extremes;
 
 const MOST_CANDIDATES: usize = 1024;
 /// A bump's reach, in units of the largest gap between the centres before it.
@@ -52,17 +53,7 @@ impl Iterator for Centres {
     type Item = Term;
 
     fn next(&mut self) -> Option<Term> {
-        // Numbers that are not negative are ordered like their bits, whose maximum vectorises.
-        let widest = f64::from_bits(vectorized(
-            #[inline(always)]
-            || {
-                let mut widest = 0;
-                for gap in &self.gaps {
-                    widest = gap.to_bits().max(widest);
-                }
-                widest
-            },
-        ));
+        let (_, widest) = extremes(&self.gaps);
         let row = self.gaps.iter().position(|&gap| gap == widest).filter(|_| widest > 1e-12)?;
         let centre: Vec<f64> = self.candidates.row(row).iter().copied().collect();
         self.cover(&centre);
