@@ -9,6 +9,7 @@ const LARGEST: f64 = 0.99;
 const SMALLEST: f64 = 1e-300;
 
 /// One test. Its weight is relative to the others of its kind.
+#[derive(Clone, Copy)]
 pub(super) struct Part {
     pub kind: Dependence,
     pub weight: f64,

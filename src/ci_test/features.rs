@@ -9,8 +9,8 @@ use super::rows::{Columns, chunks, map_jobs, reduce};
 use super::side::{HIGHEST_ORDER, Shape, Side};
 use crate::numeric::dense::product;
 use crate::numeric::inner::inner;
-use crate::numeric::sums::dot;
-use crate::{Result, Warning};
+use crate::numeric::sums::{dot, sum_pairs};
+use crate::{Result, Warning, infer};
 
 /// With many rows, a side has fewer features, so as to hold no more values than this.
 const MOST_VALUES: usize = 20_000_000;
@@ -24,7 +24,10 @@ const WITH_DISCRETE: Effort = Effort { share: 0.25, searches: 3, caution: 1.0 };
 #[derive(Clone, Copy)]
 pub(super) struct Feature {
     pub position: usize,
+    /// The column of its side that it is a function of.
+    pub column: usize,
     pub order: usize,
+    pub is_discrete: bool,
     /// Whether it is the first of its column. These come before all others.
     pub is_first: bool,
 }
@@ -48,6 +51,16 @@ impl Features {
         self.sides.each_ref().map(|side| side.partition_point(|feature| feature.is_first))
     }
 
+    pub fn shape(&self, position: usize) -> infer::Shape {
+        let values = self.values.column(position);
+        let powers = [
+            dot(values, values),
+            sum_pairs(values, values, |a, b| a * a * b),
+            sum_pairs(values, values, |a, b| a * a * b * b),
+        ];
+        infer::Shape::from_sums(values.len() as f64, powers)
+    }
+
     pub fn new(sides: [Side; 2], basis: &mut Basis<'_>) -> Result<Self> {
         let rows = basis.strata.rows();
         let roomy = ((rows - basis.size()) / 4).max(2);
@@ -63,7 +76,8 @@ impl Features {
                 sides[side].fill(column, shape, out);
             })
         };
-        let discrete = [0, 1].map(|side| sides[side].discrete.contains(&true));
+        let discrete_columns = [0, 1].map(|side| sides[side].discrete.clone());
+        let discrete = discrete_columns.each_ref().map(|columns| columns.contains(&true));
         let tight = [0, 1].map(|side| sides[side].is_tight.clone());
         if !basis.strata.is_exact() {
             let effort = if discrete.contains(&true) { WITH_DISCRETE } else { AFTER_STANDARDIZING };
@@ -105,7 +119,9 @@ impl Features {
             };
             let feature = |at: usize| Feature {
                 position: starts[side] + at,
+                column: shapes[at].0,
                 order: shapes[at].1.order(),
+                is_discrete: discrete_columns[side][shapes[at].0],
                 is_first: shapes[at].1.is_first(),
             };
             sides[side] = kept.into_iter().map(feature).collect();

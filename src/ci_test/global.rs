@@ -10,6 +10,7 @@ use super::basis::Basis;
 use super::combine::Part;
 use super::features::Features;
 use super::moments::{Moments, Totals};
+use super::rare::RareEvents;
 use super::rows::{CHUNK, Lane, Lanes, chunks, lane_matrix, reduce};
 use crate::Result;
 use crate::error::require_memory;
@@ -19,7 +20,7 @@ use crate::numeric::simd::vectorized;
 use crate::numeric::sums::{dot, sum, sum_pairs};
 
 /// Features up to this order are smooth.
-const SMOOTH: usize = 4;
+pub(super) const SMOOTH: usize = 4;
 /// A group's cost grows as the square of its size, so larger ones are split.
 const LARGEST_GROUP: usize = 64;
 /// Each group holds a scatter matrix until its pass over the rows is done.
@@ -49,14 +50,16 @@ pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> 
     let pairs = x * y + (x + y) * basis.modifiers().len() as f64;
     require_memory("ci_test on every pair of columns", 3.0 * size_of::<Product>() as f64 * pairs)?;
     let groups = groups(features, basis.modifiers().len());
+    let rare = RareEvents::new(features);
     let batches =
-        groups.par_chunks(GROUPS_AT_ONCE).map(|batch| test_groups(batch, features, basis));
+        groups.par_chunks(GROUPS_AT_ONCE).map(|batch| test_groups(batch, features, &rare, basis));
     Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
 fn test_groups(
     groups: &[(Dependence, Vec<Product>)],
     features: &Features,
+    rare: &RareEvents,
     basis: &Basis<'_>,
 ) -> Result<Vec<Part>> {
     let gather = |rows: Range<usize>| {
@@ -80,14 +83,21 @@ fn test_groups(
     };
     let merge = |early: Vec<Sums>, late| early.into_iter().zip(late).map(Sums::merged).collect();
     let totals = reduce(features.values.rows, gather, merge)?;
-    let part = |((kind, products), mut total): (&(Dependence, Vec<Product>), Sums)| {
+    let mut parts = Vec::new();
+    for ((kind, products), mut total) in groups.iter().zip(totals) {
         mirror(&mut total.scatter);
         let Sums { sums, scatter, powers, expected } = &total;
+        let mut weight = products.len() as f64;
+        if *kind == Dependence::Monotone {
+            let singly = (products.iter().zip(sums).zip(expected))
+                .filter_map(|((product, &sum), &variance)| rare.test(product.features, sum, variance));
+            parts.extend(singly.inspect(|part| weight -= part.weight));
+        }
         let mut moments = Moments::default();
         moments.add(Totals { sums, scatter: scatter.as_ref(), powers: *powers, expected });
-        Some(Part { kind: *kind, weight: products.len() as f64, pvalue: moments.pvalue()? })
-    };
-    Ok(groups.iter().zip(totals).filter_map(part).collect())
+        parts.extend(moments.pvalue().map(|pvalue| Part { kind: *kind, weight, pvalue }));
+    }
+    Ok(parts)
 }
 
 /// The largest absolute correlation between a feature of x and one of y of low order.

@@ -4,17 +4,21 @@
 //! 2. [`residuals`] removes each continuous column's location and spread.
 //! 3. [`features`] takes functions of the residuals' ranks, and projects out the whole basis.
 //! 4. [`global`] and [`local`] test that products of x's and y's features have mean zero.
+//!    [`rare`] and [`labels`] add what they would miss of rare events and of many levels.
 //! 5. [`combine`] merges the p-values.
 //!
 //! As `given` is removed from both sides, the bias is a product of two regression errors.
 
 mod basis;
+mod cells;
 mod combine;
 mod features;
 mod global;
+mod labels;
 mod link;
 mod local;
 mod moments;
+mod rare;
 mod residuals;
 mod rows;
 mod sample;
@@ -163,6 +167,7 @@ impl CiTest {
             residuals::standardize(&mut sides, &mut basis)?;
         }
         monitor.advance(5)?;
+        let labels = sides.each_ref().map(labels::with_many_levels);
         let features = Features::new(sides, &mut basis)?;
         monitor.advance(3)?;
         let ((local, effect_size), global) = join(
@@ -171,7 +176,7 @@ impl CiTest {
             || (local::test(&features, &basis), global::strongest_correlation(&features)),
             || global::test(&features, &basis),
         );
-        let parts: Vec<_> = global?.into_iter().chain(local?).collect();
+        let parts = [global?, local?, labels::test(&labels, &features, &basis)?].concat();
         monitor.advance(1)?;
 
         let evidence = combine::by_kind(&parts);

@@ -3,7 +3,9 @@
 
 use std::cmp::Reverse;
 
+use rand::seq::SliceRandom;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::rows::{map_jobs, passes_per_task};
 use super::strata::Strata;
@@ -11,7 +13,7 @@ use super::variable::{Factor, Variable};
 use crate::parallel::join;
 use crate::rank::{NormalScores, Sorted, repeated_rows};
 use crate::rng::mix;
-use crate::{Column, Monitor, Result, Table, Warning};
+use crate::{Column, Monitor, Result, Table, Warning, stream};
 
 /// How many rows are worth a thread when hashing.
 const HASHED_ROWS: usize = 4096;
@@ -59,6 +61,9 @@ impl Sample {
         let mut given = variables.split_off(x_width + y_width);
         let y = variables.split_off(x_width);
         let mut sides = [variables, y];
+        // A label of its own for every row says nothing about any row.
+        let is_id = |variable: &Variable| matches!(variable, Variable::Factor(f) if f.counts.len() == rows);
+        sides.iter_mut().for_each(|side| side.retain(|variable| !is_id(variable)));
         let swapped = canonicalize(&mut sides, &mut given, rows, monitor)?;
         let (mut order, strata) = Strata::new(&given, rows);
         for variable in given.iter().chain(sides.iter().flatten()) {
@@ -85,6 +90,10 @@ fn break_ties(order: &mut Sorted, variable: &Variable) {
 /// Orders the two sides, and the levels of each factor, by what the data says of them.
 ///
 /// A level's colour starts as its count, and then absorbs the colours of the rows that hold it.
+/// Early levels get features of their own, so the other side must have no say in which come first:
+/// that would look like dependence. Levels that their own side and `given` cannot tell apart are
+/// therefore shuffled. The other side only fixes the order that the shuffle starts from.
+///
 /// Returns whether the sides were swapped.
 fn canonicalize(
     sides: &mut [Vec<Variable>; 2],
@@ -92,30 +101,37 @@ fn canonicalize(
     rows: usize,
     monitor: &Monitor,
 ) -> Result<bool> {
-    const REFINEMENTS: usize = 3;
+    const REFINEMENTS: usize = 4;
     let [x, y] = sides;
     let mut groups = [&mut x[..], &mut y[..], given].map(Coloured::new);
     let mut colours = [0, 1, 2].map(|at| groups[at].row_colours(rows));
-    let has_factors = groups.iter().any(|group| group.levels.iter().any(|l| !l.is_empty()));
-    for _ in 0..if has_factors { REFINEMENTS } else { 0 } {
+    let mut one_sided = [0, 1, 2].map(|at| groups[at].levels.clone());
+    let has_ties = groups.iter().any(Coloured::has_equal_levels);
+    for round in 0..if has_ties { REFINEMENTS } else { 0 } {
         monitor.check()?;
         let [x, y, given] = &colours;
-        groups[0].refine(|row| combine(x[row], y[row], given[row]));
-        groups[1].refine(|row| combine(y[row], x[row], given[row]));
-        groups[2].refine(|row| combine(x[row].wrapping_add(y[row]), 0, given[row]));
+        let other = |colour: u64| if round == 0 { 0 } else { colour };
+        groups[0].refine(|row| combine(x[row], other(y[row]), given[row]));
+        groups[1].refine(|row| combine(y[row], other(x[row]), given[row]));
+        groups[2].refine(|row| combine(other(x[row].wrapping_add(y[row])), 0, given[row]));
         colours = [0, 1, 2].map(|at| groups[at].row_colours(rows));
+        if round == 0 {
+            one_sided = [0, 1, 2].map(|at| groups[at].levels.clone());
+        }
     }
-    groups.into_iter().for_each(Coloured::recode);
     let signature = |first: &[u64], second: &[u64]| {
         let each = (0..rows).into_par_iter().with_min_len(HASHED_ROWS);
         each.map(|row| combine(first[row], second[row], colours[2][row]))
             .reduce(|| 0, u64::wrapping_add)
     };
-    let swapped = signature(&colours[0], &colours[1]) > signature(&colours[1], &colours[0]);
-    if swapped {
+    let [x, y] = [signature(&colours[0], &colours[1]), signature(&colours[1], &colours[0])];
+    for ((group, one_sided), seed) in groups.into_iter().zip(one_sided).zip([x, y, mix(x.min(y))]) {
+        group.recode(&one_sided, seed);
+    }
+    if x > y {
         sides.swap(0, 1);
     }
-    Ok(swapped)
+    Ok(x > y)
 }
 
 fn combine(own: u64, other: u64, given: u64) -> u64 {
@@ -161,12 +177,20 @@ impl<'a> Coloured<'a> {
         }
     }
 
-    /// Numbers the levels from the most frequent down.
-    fn recode(self) {
-        for (variable, colours) in self.variables.iter_mut().zip(self.levels) {
+    fn has_equal_levels(&self) -> bool {
+        self.levels.iter().any(|colours| FxHashSet::from_iter(colours).len() < colours.len())
+    }
+
+    /// Numbers the levels from the most frequent down, then by their `one_sided` colours, and then
+    /// at random.
+    fn recode(self, one_sided: &[Vec<u64>], seed: u64) {
+        let mut rng = stream(seed, 0);
+        for ((variable, colours), own) in self.variables.iter_mut().zip(self.levels).zip(one_sided) {
             let Variable::Factor(Factor { codes, counts }) = variable else { continue };
+            let key = |level: usize| (Reverse(counts[level]), own[level]);
             let mut levels: Vec<usize> = (0..counts.len()).collect();
-            levels.sort_by_key(|&level| (Reverse(counts[level]), colours[level]));
+            levels.sort_by_key(|&level| (key(level), colours[level]));
+            levels.chunk_by_mut(|&a, &b| key(a) == key(b)).for_each(|tied| tied.shuffle(&mut rng));
             let mut new_codes = vec![0; levels.len()];
             levels.iter().zip(0..).for_each(|(&level, code)| new_codes[level] = code);
             codes.iter_mut().for_each(|code| *code = new_codes[*code as usize]);

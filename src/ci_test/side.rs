@@ -1,12 +1,12 @@
 //! The columns of x or of y, and the functions of them that are tested.
 
-use super::variable::Variable;
+use super::variable::{Factor, Variable};
 use crate::numeric::simd::vectorized;
 use crate::numeric::special::half_wave;
 
 /// A column whose rows tie more often than this is treated as discrete.
 const DISCRETE_TIE_CHANCE: f64 = 0.1;
-/// Levels beyond one more than this are pooled with others.
+/// Later levels are tested only all together, by [`labels`](super::labels).
 const MOST_INDICATORS: usize = 40;
 pub(super) const HIGHEST_ORDER: usize = 16;
 const HIGHEST_DISCRETE_ORDER: usize = 4;
@@ -76,9 +76,11 @@ impl Side {
     pub fn leading_shapes(&self, column: usize) -> Vec<Shape> {
         match &self.variables[column] {
             Variable::Numeric(_) => vec![Shape::Score],
-            Variable::Factor(factor) => (0..(factor.counts.len() - 1).min(MOST_INDICATORS) as u32)
-                .map(Shape::Level)
-                .collect(),
+            Variable::Factor(Factor { counts, .. }) => {
+                // The last level is implied by the rest, and a single row cannot show dependence.
+                let repeated = counts[..counts.len() - 1].partition_point(|&count| count > 1);
+                (0..repeated.min(MOST_INDICATORS) as u32).map(Shape::Level).collect()
+            }
         }
     }
 
@@ -136,7 +138,7 @@ impl Side {
             (Variable::Factor(factor), shape) => {
                 let level = if let Shape::Level(level) = shape { level } else { 0 };
                 for (out, code) in out.iter_mut().zip(&factor.codes) {
-                    *out = if code % (MOST_INDICATORS as u32 + 1) == level { 1.0 } else { -1.0 };
+                    *out = if *code == level { 1.0 } else { -1.0 };
                 }
             }
         }

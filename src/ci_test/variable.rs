@@ -29,6 +29,7 @@ pub(super) struct Numeric {
 }
 
 /// An unordered column.
+#[derive(Clone)]
 pub(super) struct Factor {
     pub codes: Vec<u32>,
     /// The number of rows at each level.

@@ -1,6 +1,7 @@
 //! y as the coefficients see it.
 
 use crate::Column;
+use crate::infer::{Pairs, Run};
 use crate::neighbors::{Graph, Kernel, Loss};
 use crate::rank::Sorted;
 
@@ -24,6 +25,21 @@ impl Response {
 
     pub fn loss(&self, graph: &Graph) -> Loss {
         graph.loss(self.kernel, &self.ranks)
+    }
+
+    /// The kernel h(yᵢ, yⱼ): the agreement of two classes, or the smaller rank less `own_share` of
+    /// each. The loss along an edge is a constant less h, with a share of 0 for a neighbour graph,
+    /// in which every row has the same weight as a source, and of ½ for a path.
+    pub fn pairs(&self, own_share: f64) -> Pairs {
+        let (n, runs) = (self.ranks.len() as f64, self.sorted.runs());
+        if self.kernel == Kernel::Classes {
+            return Pairs::of_classes(n, runs.map(|run| (run.len() as f64, 1.0)));
+        }
+        let run = |run: std::ops::Range<usize>| {
+            let (size, rank) = (run.len() as f64, run.end as f64);
+            Run { size, within: rank, above: rank, offset: -own_share * rank }
+        };
+        Pairs::of_order(n, runs.map(run))
     }
 }
 

@@ -5,18 +5,17 @@ use rayon::prelude::*;
 use super::graph::{Graph, Span};
 use crate::Result;
 use crate::error::require_memory;
+use crate::infer::{Clique, Pairs};
 use crate::parallel::join;
 
 const TARGETS_PER_TASK: usize = 1 << 12;
 
 /// Sums over the symmetric weights aᵢⱼ = (wᵢⱼ + wⱼᵢ)/2 of a graph's first layer.
-pub(crate) struct Moments {
+pub(super) struct Moments {
     /// Σᵢⱼ aᵢⱼ².
     pub squares: f64,
-    /// Σᵢ (Σⱼ aᵢⱼ − 1)².
-    pub degree_spread: f64,
-    /// Σwᵢⱼ³ / Σwᵢⱼ², the weight of the edges that carry most of the variance.
-    pub typical_weight: f64,
+    /// Σⱼ aᵢⱼ − 1, for the row at each position.
+    pub surpluses: Vec<f64>,
 }
 
 /// A block of edges, filed under the start of its target.
@@ -29,22 +28,43 @@ struct Incoming {
 }
 
 impl Graph {
-    pub fn moments(&self) -> Result<Moments> {
-        let rows = self.order.len();
-        require_memory("the null law of ξ", 24.0 * rows as f64)?;
-        let ((degree_spread, diagonal), mutual) = join(rows, || self.degrees(), || self.mutual());
-        let mutual = mutual? - diagonal;
-        let layer = &self.layers[0];
-        let typical_weight = layer.cubed_weights / layer.squared_weights;
-        Ok(Moments {
-            squares: (layer.squared_weights + mutual) / 2.0,
-            degree_spread,
-            typical_weight,
-        })
+    /// The symmetric weights of the first layer, as their law under permutation needs them.
+    pub fn pairs(&self) -> Result<Pairs> {
+        let (n, layer) = (self.order.len() as f64, &self.layers[0]);
+        let Moments { squares, surpluses } = self.moments()?;
+        // Edges of one weight are taken to fall into the largest cliques that they could, which
+        // gives them as many triangles as they can have. Equal rows do form such cliques.
+        let clique = |squares: f64, weight: f64, surplus| {
+            let size = (1.0 + weight.recip()).clamp(2.0, n - 1.0);
+            Clique { count: squares / (size * (size - 1.0) * weight * weight), size, weight, surplus }
+        };
+        let (mut cliques, mut left) = (Vec::new(), [layer.squared_weights, layer.cubed_weights]);
+        self.for_each_block(0, |from, to, weight| {
+            if from == to && from.len > 1 && weight > 0.0 {
+                let part = f64::from(from.len) * f64::from(from.len - 1) * weight * weight;
+                cliques.push(clique(part, weight, surpluses[from.start as usize]));
+                left = [left[0] - part, left[1] - part * weight];
+            }
+        });
+        let (weight, loose) = (left[1] / left[0], squares - layer.squared_weights + left[0]);
+        if loose > 1e-9 * squares && weight > 0.0 {
+            cliques.push(clique(loose, weight.max(2.0 / n), 0.0));
+        }
+        let cubes = layer.cubed_weights - left[1] + loose.max(0.0) * weight.max(0.0).min(1.0);
+        let surpluses = [2, 3].map(|power| surpluses.iter().map(|value| value.powi(power)).sum());
+        Ok(Pairs::of_graph(n, n, [squares, cubes], surpluses, cliques.into_iter()))
     }
 
-    /// The spread of the degrees, and Σᵢ wᵢᵢ² of the blocks, which is no part of the graph.
-    fn degrees(&self) -> (f64, f64) {
+    pub(super) fn moments(&self) -> Result<Moments> {
+        let rows = self.order.len();
+        require_memory("the null law of ξ", 24.0 * rows as f64)?;
+        let ((surpluses, diagonal), mutual) = join(rows, || self.degrees(), || self.mutual());
+        let squares = (self.layers[0].squared_weights + mutual? - diagonal) / 2.0;
+        Ok(Moments { squares, surpluses })
+    }
+
+    /// The surpluses, and Σᵢ wᵢᵢ² of the blocks, which is no part of the graph.
+    fn degrees(&self) -> (Vec<f64>, f64) {
         let (mut own, mut steps) = (vec![0.0; self.order.len()], vec![0.0; self.order.len() + 1]);
         self.for_each_block(0, |from, to, weight| {
             steps[to.range().start] += weight * f64::from(from.len);
@@ -57,8 +77,7 @@ impl Graph {
             *total += step;
             Some(*total - own)
         });
-        let spread = in_degrees.map(|degree| (degree - 1.0).powi(2) / 4.0).sum();
-        (spread, own.iter().map(|own| own * own).sum())
+        (in_degrees.map(|degree| (degree - 1.0) / 2.0).collect(), own.iter().map(|own| own * own).sum())
     }
 
     /// Σᵢⱼ wᵢⱼ·wⱼᵢ, the diagonal included.

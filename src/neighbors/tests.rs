@@ -150,7 +150,8 @@ fn moments_match_brute_force() {
                 .moments()
                 .unwrap();
             assert!((found.squares - squares).abs() < 1e-9, "{name}, k = {k}");
-            assert!((found.degree_spread - spread).abs() < 1e-9, "{name}, k = {k}");
+            let found_spread: f64 = found.surpluses.iter().map(|value| value * value).sum();
+            assert!((found_spread - spread).abs() < 1e-9, "{name}, k = {k}");
         }
     });
 }

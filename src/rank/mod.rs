@@ -69,12 +69,12 @@ impl Sorted {
     }
 
     /// The positions of each different value, tied or not, ascending.
-    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> + Clone {
         self.runs_in(0..self.len())
     }
 
     /// The [`runs`](Self::runs) that make up `positions`.
-    pub fn runs_in(&self, positions: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    pub fn runs_in(&self, positions: Range<usize>) -> impl Iterator<Item = Range<usize>> + Clone {
         let passed = self.ties.partition_point(|run| (run.start as usize) < positions.start);
         let (mut ties, mut next) = (self.ties[passed..].iter().peekable(), positions.start);
         std::iter::from_fn(move || {

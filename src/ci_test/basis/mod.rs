@@ -228,6 +228,16 @@ impl<'a> Basis<'a> {
         self.remove_related(columns, &targets)
     }
 
+    /// The least-squares fits of some columns.
+    pub fn fit(&self, columns: &Columns) -> Result<Columns> {
+        let mut fits = columns.clone();
+        self.remove(&mut fits)?;
+        fits.for_each_mut(|at, out| {
+            out.iter_mut().zip(columns.column(at)).for_each(|(out, value)| *out = value - *out);
+        });
+        Ok(fits)
+    }
+
     fn context(&self) -> (&Terms, &Strata, &Monitor) {
         (self.terms(), self.strata, self.monitor)
     }

@@ -3,8 +3,8 @@
 //! With the rows in x's order, ξ = 1 − n·Σ|Rᵢ₊₁ − Rᵢ| / (2·ΣLᵢ(n − Lᵢ)). The sum is averaged exactly
 //! over all orders of tied x, and over all orders of the levels of a categorical x.
 
+mod null;
 mod path;
-mod variance;
 
 use std::sync::OnceLock;
 
@@ -13,12 +13,14 @@ use rayon::prelude::*;
 
 use super::Response;
 use crate::error::{require_memory, require_rows};
+use crate::infer::{PairLaw, Pairs};
 use crate::neighbors::Kernel;
+use crate::numeric::special::normal_tail;
 use crate::parallel::{grain, join};
 use crate::rank::repeated_rows;
 use crate::{Column, Monitor, Result, Table, Warning};
+use null::continuous_variance;
 use path::Path;
-use variance::{Traits, untied_variance};
 
 /// Chatterjee's rank correlation of y on x, with a one-sided test of independence.
 ///
@@ -161,15 +163,15 @@ fn fill<Outer: Sync + Send, Inner: Sync + Send>(
 /// A column in the role of y.
 struct Target {
     response: Response,
-    variance: f64,
-    /// Needed only against a tied x.
-    traits: OnceLock<Traits>,
+    continuous_variance: Option<f64>,
+    /// Not needed for a continuous y against an untied x.
+    pairs: OnceLock<Pairs>,
 }
 
 impl Target {
     fn new(y: &Column) -> Self {
         let response = Response::new(y);
-        Self { variance: untied_variance(&response), response, traits: OnceLock::new() }
+        Self { continuous_variance: continuous_variance(&response), response, pairs: OnceLock::new() }
     }
 }
 
@@ -181,7 +183,7 @@ struct Pair {
 }
 
 impl Pair {
-    fn new(path: &Path, Target { response, variance, traits }: &Target) -> Self {
+    fn new(path: &Path, Target { response, continuous_variance, pairs }: &Target) -> Self {
         let is_tied_in_both = path.has_ties() && !response.sorted.ties.is_empty();
         if response.baseline == 0.0 {
             return Self { statistic: f64::NAN, pvalue: 1.0, is_tied_in_both };
@@ -189,11 +191,17 @@ impl Pair {
         let n = response.ranks.len() as f64;
         let expected =
             response.baseline * if response.kernel == Kernel::Ranks { 2.0 } else { (n - 1.0) / n };
-        let traits = || *traits.get_or_init(|| Traits::new(response));
-        let work = if path.has_ties() { response.ranks.len() } else { 0 };
-        let (loss, _) = join(work, || path.loss(response), || path.has_ties().then(traits));
+        let normal = continuous_variance.filter(|_| !path.has_ties());
+        let pairs = || pairs.get_or_init(|| response.pairs(0.5));
+        let work = if normal.is_none() { response.ranks.len() } else { 0 };
+        let (loss, _) = join(work, || path.loss(response), || normal.is_none().then(pairs));
         let statistic = 1.0 - loss / expected;
-        let pvalue = path.shape.pvalue(statistic, *variance, traits);
+        // Each step of the path is two ordered pairs, and a change of rank is twice h.
+        let gain = (expected - loss) * if response.kernel == Kernel::Ranks { 1.0 } else { 2.0 };
+        let pvalue = match normal {
+            Some(variance) => normal_tail(statistic / variance.sqrt()),
+            None => PairLaw::new(&path.adjacency, pairs()).tail(gain),
+        };
         Self { statistic, pvalue, is_tied_in_both }
     }
 }

@@ -4,16 +4,18 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::variance::Shape;
+use super::null::{grouped_adjacency, untied_adjacency};
 use crate::Column;
 use crate::coefficient::Response;
+use crate::infer::Pairs;
 use crate::neighbors::Kernel;
 use crate::numeric::simd::vectorized;
 use crate::rank::Sorted;
 
 pub(super) struct Path {
     route: Route,
-    pub shape: Shape,
+    /// The chance that two rows are adjacent.
+    pub adjacency: Pairs,
 }
 
 enum Route {
@@ -27,7 +29,7 @@ impl Path {
     pub fn new(x: &Column) -> Self {
         let (sorted, is_ordered) = (Sorted::of(x), !x.is_categorical());
         if sorted.ties.is_empty() && is_ordered {
-            return Self { route: Route::Untied(sorted.order), shape: Shape::untied() };
+            return Self { route: Route::Untied(sorted.order), adjacency: untied_adjacency(x.len() as f64) };
         }
         let (mut groups, mut sizes) = (vec![0; x.len()], Vec::new());
         for run in sorted.runs() {
@@ -37,7 +39,7 @@ impl Path {
             sizes.push(run.len() as f64);
         }
         Self {
-            shape: Shape::new(&sizes, is_ordered),
+            adjacency: grouped_adjacency(&sizes, is_ordered),
             route: Route::Grouped { groups, sizes, is_ordered },
         }
     }

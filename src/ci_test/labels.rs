@@ -1,0 +1,170 @@
+//! Tests of labels with many levels, which ask whether two rows of one level are alike on the other
+//! side. They treat all levels alike, and with no `given` they are Pearson's χ² and the analysis of
+//! variance, each under its permutation law.
+
+use rand::RngExt;
+
+use super::Dependence::{Monotone, Smooth};
+use super::basis::Basis;
+use super::cells;
+use super::combine::Part;
+use super::features::{Feature, Features};
+use super::global::SMOOTH;
+use super::rows::{Columns, map_jobs};
+use super::side::Side;
+use super::variable::{Factor, Variable};
+use crate::infer::{PairLaw, Pairs};
+use crate::numeric::sums::{dot, sum};
+use crate::{Result, stream};
+
+/// The indicators of two labels with no more levels than this are tested as one group.
+const FEW_LEVELS: usize = 9;
+
+pub(super) struct Label {
+    column: usize,
+    factor: Factor,
+}
+
+pub(super) fn with_many_levels(side: &Side) -> Vec<Label> {
+    let label = |(column, variable): (usize, &Variable)| match variable {
+        Variable::Factor(factor) if factor.counts.len() > FEW_LEVELS => {
+            Some(Label { column, factor: factor.clone() })
+        }
+        _ => None,
+    };
+    side.variables.iter().enumerate().filter_map(label).collect()
+}
+
+/// Each test weighs as much as the products that it covers.
+pub(super) fn test(labels: &[Vec<Label>; 2], features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> {
+    let mut tested = [Vec::new(), Vec::new()];
+    for (tested, labels) in tested.iter_mut().zip(labels) {
+        for label in labels {
+            tested.extend(Levels::new(&label.factor, features, basis)?);
+        }
+    }
+    let mut parts = Vec::new();
+    for side in (0..2).filter(|&side| !tested[side].is_empty()) {
+        let is_plain = |feature: &Feature| {
+            feature.order <= SMOOTH && labels[1 - side].iter().all(|label| label.column != feature.column)
+        };
+        let mut others: Vec<Feature> = features.sides[1 - side].iter().copied().filter(is_plain).collect();
+        let key = |feature: &Feature| (feature.column, feature.order > 1);
+        others.sort_by_key(key);
+        for group in others.chunk_by(|a, b| key(a) == key(b)) {
+            let kind = if group[0].order == 1 { Monotone } else { Smooth };
+            let response = Response::new(group, features, basis)?;
+            parts.extend(map_jobs(tested[side].len(), features.values.rows, |at| {
+                let levels = &tested[side][at];
+                Part { kind, weight: levels.degrees() * group.len() as f64, pvalue: levels.pvalue(&response) }
+            }));
+        }
+    }
+    for (x, y) in tested[0].iter().flat_map(|x| tested[1].iter().map(move |y| (x, y))) {
+        let pvalue = cells::pvalue([x.factor, y.factor], basis)?;
+        parts.extend(pvalue.map(|pvalue| Part { kind: Monotone, weight: x.degrees() * y.degrees(), pvalue }));
+    }
+    Ok(parts)
+}
+
+/// Some features b of one column.
+struct Response<'a> {
+    columns: Vec<&'a [f64]>,
+    pairs: Pairs,
+    /// The fit on `given` of each product bₖ·bₗ with l ≤ k, and how often it occurs in bbᵀ.
+    covariances: Columns,
+    multiplicities: Vec<f64>,
+}
+
+impl<'a> Response<'a> {
+    fn new(group: &[Feature], features: &'a Features, basis: &Basis<'_>) -> Result<Self> {
+        let rows = features.values.rows;
+        let columns: Vec<_> = group.iter().map(|feature| features.values.column(feature.position)).collect();
+        let entries: Vec<_> = (0..group.len()).flat_map(|k| (0..=k).map(move |l| (k, l))).collect();
+        let products = Columns::from_fn(rows, entries.len(), |at, out| {
+            let factors = columns[entries[at].0].iter().zip(columns[entries[at].1]);
+            out.iter_mut().zip(factors).for_each(|(out, (a, b))| *out = a * b);
+        });
+        let shapes = group.iter().map(|feature| features.shape(feature.position));
+        Ok(Self {
+            columns,
+            pairs: Pairs::of_products(rows as f64, shapes),
+            covariances: basis.fit(&products)?,
+            multiplicities: entries.iter().map(|(k, l)| if k == l { 1.0 } else { 2.0 }).collect(),
+        })
+    }
+}
+
+/// A label, as the matrix A with Aᵢⱼ = 1/m for two rows of a level of m rows.
+struct Levels<'a> {
+    factor: &'a Factor,
+    pairs: Pairs,
+    /// Residuals are negatively correlated through the basis's projection H. For each row, this is
+    /// Σⱼ≠ᵢ Aᵢⱼ·Hᵢⱼ / (1 − Hᵢᵢ).
+    overlaps: Vec<f64>,
+    /// The share of the label that the basis leaves, relative to that of noise.
+    left: f64,
+}
+
+impl<'a> Levels<'a> {
+    /// `None` if `given` determines the label.
+    fn new(factor: &'a Factor, features: &Features, basis: &Basis<'_>) -> Result<Option<Self>> {
+        /// Their noise is small beside that of the test, which has at least as many levels.
+        const PROBES: usize = 8;
+        let (rows, Factor { codes, counts }) = (factor.codes.len(), factor);
+        // Hutchinson's estimator: vectors r with E rrᵀ = A. Their means are treated exactly.
+        let probes = Columns::from_fn(rows, PROBES, |at, out| {
+            let mut rng = stream(0, at as u64);
+            let mut draw = |count: &u32| f64::from(*count > 1) * if rng.random() { 1.0 } else { -1.0 };
+            let values: Vec<f64> = counts.iter().map(|count| draw(count) / f64::from(*count).sqrt()).collect();
+            out.iter_mut().zip(codes).for_each(|(out, &code)| *out = values[code as usize]);
+            let mean = sum(out) / rows as f64;
+            out.iter_mut().for_each(|out| *out -= mean);
+        });
+        let fits = basis.fit(&probes)?;
+        let [all, fitted] = [&probes, &fits].map(|of| (0..PROBES).map(|at| dot(of.column(at), of.column(at))).sum::<f64>());
+        let overlap = |(row, inflation): (usize, &f64)| {
+            let (size, variance) = (f64::from(counts[codes[row] as usize]), inflation * inflation);
+            let probed: f64 = (0..PROBES).map(|at| probes.column(at)[row] * fits.column(at)[row]).sum();
+            let exact = ((rows as f64).recip() - (1.0 - variance.recip()) / size) * f64::from(size > 1.0);
+            (probed / PROBES as f64 + exact) * variance
+        };
+        let left = (1.0 - fitted / all) * (rows - 1) as f64 / (rows - basis.size()) as f64;
+        let sizes = counts.iter().map(|&count| (f64::from(count), f64::from(count).recip()));
+        Ok((left > 1e-6).then(|| Self {
+            factor,
+            pairs: Pairs::of_classes(rows as f64, sizes),
+            overlaps: features.inflation.column(0).iter().enumerate().map(overlap).collect(),
+            left: left.min(1.0),
+        }))
+    }
+
+    fn degrees(&self) -> f64 {
+        (self.factor.counts.len() - 1) as f64
+    }
+
+    /// Σᵢ≠ⱼ Aᵢⱼᵖ·vᵢ·vⱼ.
+    fn pair_sum(&self, values: &[f64], power: i32) -> f64 {
+        let mut sums = vec![[0.0; 2]; self.factor.counts.len()];
+        for (&code, value) in self.factor.codes.iter().zip(values) {
+            let [total, pairs] = &mut sums[code as usize];
+            (*total, *pairs) = (*total + value, *pairs + 2.0 * *total * value);
+        }
+        sums.iter().zip(&self.factor.counts).map(|(sums, &count)| sums[1] / f64::from(count).powi(power)).sum()
+    }
+
+    /// The p-value of Σᵢ≠ⱼ Aᵢⱼ·bᵢ·bⱼ. Its law is that under permutation, rescaled to the variance
+    /// that the fitted covariances of the rows give.
+    fn pvalue(&self, response: &Response<'_>) -> f64 {
+        let centred = |values: &&[f64]| {
+            let bias: f64 = values.iter().zip(&self.overlaps).map(|(b, overlap)| b * b * overlap).sum();
+            self.pair_sum(values, 1) + bias
+        };
+        let statistic: f64 = response.columns.iter().map(centred).sum();
+        let entries = response.multiplicities.iter().enumerate();
+        let fitted: f64 = entries.map(|(at, times)| times * self.pair_sum(response.covariances.column(at), 2)).sum();
+        let per_feature: f64 = self.factor.counts.iter().map(|&count| 1.0 - f64::from(count).recip()).sum();
+        let ratio = (fitted / (per_feature * response.columns.len() as f64)).max(1.0) * self.left;
+        PairLaw::new(&self.pairs, &response.pairs).tail(statistic / ratio.sqrt())
+    }
+}

@@ -1,0 +1,144 @@
+//! The law of T = Σᵢ≠ⱼ Aᵢⱼ·B_π(i)π(j) over all permutations π, less its mean.
+//!
+//! T can be large in two ways. Many pairs may each add a little, which a law fitted to three
+//! moments describes. Or one block may add most of it, as when rare events gather in one group of
+//! rows; that is far likelier than the moments suggest. The tail is the larger of the two chances.
+
+use super::skewed::Skewed;
+use super::{Pairs, SumLaw};
+
+/// Where the law of the rest is cut for summing over it, in standard deviations.
+const CUTS: [f64; 12] = [-1.6, -0.8, 0.0, 0.8, 1.6, 2.4, 3.3, 4.4, 6.0, 9.0, 15.0, f64::INFINITY];
+
+/// The law of a sum of such statistics, each permuted within rows of its own.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct PairLaw {
+    /// The exact variance.
+    pub variance: f64,
+    /// The third moment that single rows and pairs give, and that which triangles give.
+    third: [f64; 2],
+    /// The step in which T moves, times the variance.
+    steps: f64,
+    blocks: Vec<Block>,
+}
+
+/// The part of T that one component of A and one of B give: a quadratic in their sum of products.
+#[derive(Clone, Copy, Debug)]
+struct Block {
+    count: f64,
+    law: SumLaw,
+    /// The coefficients of z² − 1 and of z, for the standardised sum z.
+    square: f64,
+    linear: f64,
+    variance: f64,
+}
+
+impl PairLaw {
+    pub fn new(a: &Pairs, b: &Pairs) -> Self {
+        let mut law = Self::default();
+        law.add(a, b);
+        law
+    }
+
+    /// Adds an independent statistic.
+    pub fn add(&mut self, a: &Pairs, b: &Pairs) {
+        let n = a.rows;
+        if n < 3.0 {
+            return;
+        }
+        // T = 2(n − 2)·Σ rᵢ·r′_π(i) + Σ Ãᵢⱼ·B̃_π(i)π(j), and the two sums are uncorrelated.
+        let per_row = 2.0 * (n - 2.0);
+        let per_pair = if n > 3.0 { 2.0 / (n * (n - 3.0)) } else { 0.0 };
+        let of_pairs = per_pair * a.remainder[0] * b.remainder[0];
+        let variance = per_row.powi(2) * a.effects[0] * b.effects[0] / (n - 1.0) + of_pairs;
+        let rows = per_row.powi(3) * a.effects[1] * b.effects[1] * n / ((n - 1.0) * (n - 2.0));
+        let pairs = 2.0 * per_pair * a.remainder[1].max(0.0) * b.remainder[1].max(0.0);
+        // The third corner of a triangle in a clique of m rows is one of m − 2, and m ≈ n/kurtosis.
+        let [corner_a, corner_b] =
+            [a, b].map(|side| side.typical(|c| c.strength * (n - 2.0 * c.shape.kurtosis).max(0.0)));
+        let [step_a, step_b] = [a, b].map(|side| side.typical(|c| c.strength * c.shape.squared_step()));
+        self.variance += variance;
+        self.third[0] += rows.max(0.0) + pairs;
+        self.third[1] += 4.0 * variance * corner_a * corner_b / (n - 2.0);
+        // Where hardly any pair of rare events coincides, the likeliest way to a further one is to
+        // extend a chain. The third moment does not show that.
+        let chance = [a, b].map(|side| side.typical(|c| c.shape.kurtosis.recip()));
+        let expected_pairs = if pairs > 0.0 { of_pairs.powi(3) / pairs.powi(2) } else { 0.0 };
+        self.third[1] += 4.0 * pairs * chance[0].max(chance[1]) / (1.0 + expected_pairs);
+        self.steps += step_a * step_b * variance;
+
+        let spread = n * n / (n - 1.0);
+        for (a, b) in a.components.iter().flat_map(|a| b.components.iter().map(move |b| (a, b))) {
+            let law = SumLaw::new(a.shape, b.shape, n);
+            let (square, slope) = (spread * a.strength * b.strength, per_row * spread.sqrt() * a.slope * b.slope);
+            let variance = per_pair * a.squares * b.squares + slope * slope;
+            let (count, linear) = (a.count * b.count, slope - square * law.skew());
+            self.blocks.extend((variance > 0.0).then_some(Block { count, law, square, linear, variance }));
+        }
+    }
+
+    fn fit(&self, variance: f64) -> Skewed {
+        let [jump, squares] = self.third.map(|third| third / self.variance);
+        Skewed { variance, jump, squares }
+    }
+
+    /// P(T ≥ value). It is 1 if T cannot vary.
+    pub fn tail(&self, value: f64) -> f64 {
+        if self.variance.is_nan() || self.variance <= 0.0 {
+            return 1.0;
+        }
+        let fit = self.fit(self.variance);
+        let spread_out = fit.tail(value - (self.steps / self.variance - fit.jump).max(0.0) / 2.0);
+        spread_out.max(self.by_one_block(value, spread_out)).min(1.0)
+    }
+
+    /// The chance that T reaches `value` with exactly one block at half of that or more. Blocks that
+    /// cannot matter beside `floor` are skipped.
+    fn by_one_block(&self, value: f64, floor: f64) -> f64 {
+        let large = value.min(value / 2.0);
+        let chances: Vec<f64> = self.blocks.iter().map(|block| block.tail(large)).collect();
+        let each = || self.blocks.iter().zip(&chances);
+        let expected: f64 = each().map(|(block, chance)| block.count * chance).sum();
+        let alone = |block: &Block, chance: f64| block.count * libm::exp((chance - expected).min(0.0));
+        if each().map(|(block, &chance)| alone(block, chance) * chance).sum::<f64>() <= floor {
+            return 0.0;
+        }
+        let with_rest = |(block, &chance): (&Block, &f64)| {
+            let (weight, rest) = (alone(block, chance), self.variance - block.variance);
+            if weight * chance < 1e-3 * floor || rest < 1e-6 * self.variance {
+                return weight * block.tail(value);
+            }
+            let (rest, mut above, mut total) = (self.fit(rest), (1.0, 0.0), 0.0);
+            for cut in CUTS {
+                let cut = (cut * rest.variance.sqrt()).min(value - large);
+                let next = (rest.smooth_tail(cut), rest.partial_mean(cut));
+                let mass = above.0 - next.0;
+                if mass > 0.0 {
+                    total += mass * block.tail(value - ((above.1 - next.1) / mass).min(cut));
+                }
+                above = next;
+                if cut == value - large {
+                    break;
+                }
+            }
+            weight * (total + above.0 * chance)
+        };
+        each().map(with_rest).sum()
+    }
+}
+
+impl Block {
+    /// The chance that this block reaches `value`.
+    fn tail(&self, value: f64) -> f64 {
+        let Self { square, linear, .. } = *self;
+        let law = if linear < 0.0 { self.law.mirrored() } else { self.law };
+        let discriminant = linear * linear + 4.0 * square * (square + value);
+        if discriminant <= 0.0 {
+            return 1.0;
+        }
+        // The roots of the quadratic, in a form that holds when `square` is 0.
+        let half = (linear.abs() + discriminant.sqrt()) / 2.0;
+        let far = if square > 0.0 { law.mirrored().tail(half / square) } else { 0.0 };
+        (law.tail((square + value) / half) + far).min(1.0)
+    }
+}
