@@ -262,7 +262,7 @@ def test_bad_input_is_explained():
         (lambda: Fitted([], []), ValueError, "at least 100"),
         (lambda: Fitted(GIVEN, Y, "forest"), TypeError, "regressor"),
         (lambda: Fitted(GIVEN, Y, DummyRegressor(strategy="no")), ValueError, "strategy"),
-        (lambda: Fitted(GIVEN, Y.round(1).astype(str)), ValueError, "at most 9"),
+        (lambda: Fitted(GIVEN, pd.Categorical(Y.round(1))), ValueError, "at most 9"),
         (lambda: run(given=np.c_[GIVEN, X], sampler=omitted), ValueError, "2 columns"),
         (lambda: run(np.where(Y > 0, "a", "b"), sampler=omitted), TypeError, "labels"),
     ]:

@@ -61,7 +61,7 @@ class SirResult(Result):
         and times are converted to the unit that the fit had.
         """
         run = runtime("transform", workers, False)
-        (xs,) = read(run, nan_policy, x=x)
+        (xs,) = read(run, nan_policy, ("x",), x=x)
         encode(xs, self._schema, run[0])
         return _core.project(xs.table, self._centres, self.directions, run)
 

@@ -1,15 +1,16 @@
 """The one way in for users' data: arrays, lists and frames become Rust tables."""
 
-import sys
-from collections.abc import Hashable, Sequence
+from collections.abc import Container, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from condep import _core
 from condep._input.arrays import array_blocks, as_array, block_of
-from condep._input.block import Block
-from condep._input.frames import pandas_block, pandas_blocks, polars_block, polars_blocks
+from condep._input.block import Block, table_of
+from condep._input.containers import column_library, frame_library, index_of
+from condep._input.frames import column_block, frame_blocks
+from condep._input.text import refuse_numbers_as_text
 from condep._options import choice
 from condep._types import Floats, Mask, NanPolicy, Runtime, TableLike
 
@@ -48,12 +49,7 @@ class Data:
         self.labels: Sequence[Hashable] | None = None
         self.index: Any = None
         self.kept: Mask | None = None
-        if (
-            type(value) is np.ndarray
-            and value.dtype is _DOUBLE
-            and value.ndim in (1, 2)
-            and value.flags.aligned
-        ):
+        if type(value) is np.ndarray and value.dtype is _DOUBLE and value.ndim in (1, 2):
             # The commonest case, which on small data would cost more to classify than to compute.
             self.blocks, self.is_flat, self.rows = [Block(value)], value.ndim == 1, len(value)
             self.width: int = 1 if self.is_flat else value.shape[1]
@@ -69,20 +65,15 @@ class Data:
     def _convert(self, value: TableLike) -> list[Block]:
         argument = self.argument
         if type(value) is not np.ndarray:
-            if pandas := sys.modules.get("pandas"):
-                if isinstance(value, pandas.DataFrame):
-                    self.labels, self.index = value.columns.tolist(), value.index
-                    return pandas_blocks(value, argument)
-                columns = pandas.Series, pandas.Index, pandas.api.extensions.ExtensionArray
-                if isinstance(value, columns):
-                    self.index = value.index if isinstance(value, pandas.Series) else None
-                    return [pandas_block(value, self._name_column(getattr(value, "name", None)))]
-            if polars := sys.modules.get("polars"):
-                if isinstance(value, polars.DataFrame):
-                    self.labels = value.columns
-                    return polars_blocks(value, argument)
-                if isinstance(value, polars.Series):
-                    return [polars_block(value, self._name_column(value.name or None))]
+            self.index = index_of(value)
+            if library := frame_library(value):
+                self.labels, blocks = frame_blocks(value, library, argument)
+                return blocks
+            if library := column_library(value):
+                name = getattr(value, "name", None)
+                # An empty name is how polars says that there is none.
+                where = self._name_column(name or None if library == "polars" else name)
+                return [column_block(value, library, where)]
         array = as_array(value, argument)
         if array.dtype.names and array.ndim == 1:
             self.labels = names = array.dtype.names
@@ -114,6 +105,14 @@ class Data:
         if self.width != 1:
             raise ValueError(f"{self.argument} must be one column, but has {self.width}")
 
+    def refuse_numbers_as_text(self, known_labels: Container[int] = ()) -> None:
+        """Check every column of strings but those at the positions `known_labels`."""
+        position = 0
+        for block in self.blocks:
+            if block.is_text and position not in known_labels:
+                refuse_numbers_as_text(block, self.describe(position))
+            position += block.width
+
     def load(self, workers: int | None) -> None:
         arrays = []
         for block in self.blocks:
@@ -121,7 +120,7 @@ class Data:
                 raise _core.MissingValue
             arrays.append(block.values)
         names = None if self.labels is None else [*map(str, self.labels)]
-        self.table = _core.Table(arrays, names, workers) if arrays else _NO_COLUMNS
+        self.table = table_of(arrays, names, workers) if arrays else _NO_COLUMNS
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__slots__ if name != "table"}
@@ -150,10 +149,22 @@ class Data:
         self.blocks = [block.take(kept) for block in self.blocks]
 
 
-def read(runtime: Runtime, nan_policy: NanPolicy, **arguments: TableLike) -> list[Data]:
-    """Convert arguments that describe the same rows. None gives a table with no columns."""
+def read(
+    runtime: Runtime,
+    nan_policy: NanPolicy,
+    known_labels: Container[str] = (),
+    /,
+    **arguments: TableLike,
+) -> list[Data]:
+    """Convert arguments that describe the same rows. None gives a table with no columns.
+
+    In the arguments that `known_labels` names, strings are labels even if they look like numbers.
+    """
     choice("nan_policy", nan_policy, ("raise", "omit"))
     converted = [Data(argument, value) for argument, value in arguments.items()]
+    for data in converted:
+        if data.argument not in known_labels:
+            data.refuse_numbers_as_text()
     present = [data for data in converted if data.width]
     _require_aligned(present)
     try:
@@ -163,7 +174,7 @@ def read(runtime: Runtime, nan_policy: NanPolicy, **arguments: TableLike) -> lis
     except _core.MissingValue:
         # Rust meets NaN as it copies, which spares complete data a pass.
         pass
-    kept = _complete_rows(present, nan_policy)
+    kept = complete_rows(present, nan_policy)
     for data in converted:
         if data.width:
             data.keep(kept)
@@ -188,7 +199,8 @@ def _require_aligned(present: list[Data]) -> None:
                 )
 
 
-def _complete_rows(present: list[Data], nan_policy: NanPolicy) -> Mask:
+def complete_rows(present: list[Data], nan_policy: NanPolicy) -> Mask:
+    """Which rows have no gap. Under `"raise"`, a gap is an error that names its column."""
     kept = np.ones(present[0].rows, dtype=bool)
     for data in present:
         position = 0

@@ -55,7 +55,7 @@ def block_of(array: NDArray[Any], where: str) -> Block:
         return block_of(np.asarray(array.data), where).also_missing(mask)
     dtype = array.dtype
     if dtype in _READY:
-        return Block(array if array.flags.aligned else array.copy())
+        return Block(array)
     if dtype.kind == "u" and dtype.itemsize == 8 and array.max(initial=0) >= 2**63:
         # A shift into the signed range, which keeps order and differences.
         return Block((array ^ np.uint64(2**63)).astype(np.int64), origin=2**63)
@@ -73,26 +73,29 @@ def block_of(array: NDArray[Any], where: str) -> Block:
 def _objects(items: list[Any], where: str) -> Block:
     """Infer a column's kind from its distinct Python objects."""
     try:
-        distinct = [item for item in dict.fromkeys(items) if not _is_missing(item)]
+        distinct = [item for item in dict.fromkeys(items) if not is_missing(item)]
     except TypeError as error:
         raise TypeError(f"{where} is ragged or nested; each entry must be one value") from error
-    kinds = {_kind_of(kind, where) for kind in set(map(type, distinct))}
+    types = set(map(type, distinct))
+    kinds = {_kind_of(kind, where) for kind in types}
     if len(kinds) > 1:
-        mixture = " and ".join(sorted(kinds))
+        example = {_kind_of(type(item), where): item for item in reversed(distinct)}
+        mixture = " and ".join(f"{kind} such as {example[kind]!r}" for kind in sorted(kinds))
         raise TypeError(f"{where} mixes {mixture}; convert the column to one type")
     if kinds == {"labels"}:
         distinct.sort(key=str)
     code_of = {item: code for code, item in enumerate(distinct)}
     codes = np.array([code_of.get(item, -1) for item in items], dtype=np.int64)
     if kinds <= {"labels"}:
-        return categories(codes, distinct)
+        is_text = any(all(issubclass(kind, text) for kind in types) for text in (str, bytes))
+        return categories(codes, distinct, is_text=is_text)
     values, origin = _numbers(distinct) if kinds == {"numbers"} else (_times(distinct), 0)
     block = block_of(values[codes], where).also_missing(codes < 0)
     block.origin += origin
     return block
 
 
-def _is_missing(item: Any) -> bool:
+def is_missing(item: Any) -> bool:
     return item is None or type(item).__name__ in ("NAType", "MaskedConstant") or item != item
 
 

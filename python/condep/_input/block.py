@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from condep import _core
 from condep._types import Mask
 
 
@@ -18,9 +19,10 @@ class Block:
         levels: The label of each code, for ordered and unordered categories.
         unit: What times are counted in: the name of a NumPy dtype, or of a pandas period.
         origin: What was subtracted from integers that int64 cannot hold.
+        is_text: Whether the levels are plain strings, which nobody declared to be categories.
     """
 
-    __slots__ = ("levels", "missing", "origin", "unit", "values")
+    __slots__ = ("is_text", "levels", "missing", "origin", "unit", "values")
 
     def __init__(
         self,
@@ -29,10 +31,11 @@ class Block:
         levels: Sequence[Any] | NDArray[Any] | None = None,
         unit: str | None = None,
         origin: int = 0,
+        is_text: bool = False,
     ) -> None:
         self.values = values
         self.missing = missing if missing is not None and missing.any() else None
-        self.levels, self.unit, self.origin = levels, unit, origin
+        self.levels, self.unit, self.origin, self.is_text = levels, unit, origin, is_text
 
     @property
     def width(self) -> int:
@@ -51,14 +54,29 @@ class Block:
 
     def also_missing(self, mask: Mask) -> "Block":
         missing = mask if self.missing is None else mask | self.missing
-        return Block(self.values, missing, self.levels, self.unit, self.origin)
+        return Block(self.values, missing, self.levels, self.unit, self.origin, self.is_text)
 
     def take(self, index: Any) -> "Block":
         """Some rows or columns, which keep their meaning."""
         missing = None if self.missing is None else self.missing[index]
-        return Block(self.values[index], missing, self.levels, self.unit, self.origin)
+        return Block(self.values[index], missing, self.levels, self.unit, self.origin, self.is_text)
 
 
-def categories(codes: NDArray[Any], levels: Any, *, ordered: bool = False) -> Block:
+def categories(
+    codes: NDArray[Any], levels: Any, *, ordered: bool = False, is_text: bool = False
+) -> Block:
     """A column from codes in which -1 marks a missing value."""
-    return Block(codes.astype(np.int64 if ordered else np.uint32), codes < 0, levels)
+    values = codes.astype(np.int64 if ordered else np.uint32)
+    return Block(values, codes < 0, levels, is_text=is_text)
+
+
+def aligned(array: NDArray[Any]) -> NDArray[Any]:
+    """Rust steps through an array by whole items, so it would misread a packed record's field."""
+    return array if array.flags.aligned else array.copy()
+
+
+def table_of(
+    arrays: Sequence[NDArray[Any]], names: Sequence[str] | None, workers: int | None
+) -> _core.Table:
+    """Rust's copy of the values of some blocks."""
+    return _core.Table([*map(aligned, arrays)], names, workers)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from condep._input import Data
 from condep._input.block import Block
+from condep._input.text import refuse_numbers_as_text
 
 
 class Coding(NamedTuple):
@@ -91,6 +92,7 @@ class Schema:
 
     def _convert(self, column: Block, coding: Coding, where: str) -> NDArray[Any]:
         if (kind := _kind(coding)) != _kind(column):
+            refuse_numbers_as_text(column, where)
             raise TypeError(f"{where} must hold {kind}, as in {self.source}, not {_kind(column)}")
         if coding.levels is not None and column.levels is not None:
             code_of = {label: code for code, label in enumerate(coding.levels)}

@@ -14,6 +14,9 @@ from condep._types import Floats, Runtime, TableLike
 class Sampler(ABC):
     """The base of the built-in samplers. To supply your own law, give `crt` a callable."""
 
+    # The arguments whose strings need no check for numbers left as text.
+    _known_labels: tuple[str, ...] = ()
+
     def _per_row(self) -> dict[str, TableLike]:
         """The parameters that have a value for each row, to be read with the data."""
         return {}

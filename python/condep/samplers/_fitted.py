@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from condep import _core
 from condep._input import Data, read
+from condep._input.block import table_of
+from condep._input.containers import as_numpy
 from condep._input.schema import Schema
 from condep._options import optional_import
 from condep._runtime import runtime
@@ -50,6 +52,9 @@ class Fitted(Sampler):
         0.001
     """
 
+    # The reference sample has settled which columns are labels.
+    _known_labels = ("given", "y")
+
     def __init__(
         self,
         given: TableLike | None,
@@ -64,7 +69,7 @@ class Fitted(Sampler):
         givens, ys = read(run, nan_policy, given=given, y=y)
         ys.require_one_column()
         self._given, self._y = _Reference(givens), _Reference(ys)
-        values = np.asarray(y).ravel()
+        values = as_numpy(y).ravel()
         self._values = values.copy() if ys.kept is None else values[ys.kept]
         self._models: list[Any] = []
         self._predictions: list[Floats] = []
@@ -162,7 +167,7 @@ class _Reference:
     def table(self, columns: list[Column], predictions: list[Floats], run: Runtime) -> _core.Table:
         labels = self.schema.labels
         names = [*map(str, labels), *["prediction"] * len(predictions)] if labels else None
-        return _core.Table([*columns, *predictions], names, run[0])
+        return table_of([*columns, *predictions], names, run[0])
 
     def matrix(self, columns: list[Column]) -> Floats:
         """The columns as scikit-learn takes them."""

@@ -148,6 +148,8 @@ class Permutation(Sampler):
     pass it as `strata` too.
     """
 
+    _known_labels = ("strata",)
+
     def __init__(self, strata: TableLike | None = None) -> None:
         self._strata = strata
 
