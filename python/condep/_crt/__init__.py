@@ -9,15 +9,19 @@ import numpy as np
 from condep import _core
 from condep._blocks import map_blocks
 from condep._crt.job import Block, Job
+from condep._crt.pairing import require_paired
 from condep._crt.sources import (
+    Foreign,
     checked,
     is_distribution,
     is_from_scipy,
+    may_have_lost_its_index,
     native_twin,
     per_row_parameters,
 )
 from condep._input import Data, read
 from condep._input.arrays import as_array
+from condep._input.containers import as_numpy, take_rows
 from condep._options import SCALES, choice, count, seed_of
 from condep._plot import frame
 from condep._plot.dependence import plot_null
@@ -130,13 +134,18 @@ def crt(
     n_resamples = count("n_resamples", n_resamples, most=MAX_RESAMPLES)
 
     inputs = {"x": x, "y": y, "given": given} | per_row_parameters(sampler)
-    data = dict(zip(inputs, read(run, nan_policy, **inputs), strict=True))
+    known_labels = sampler._known_labels if isinstance(sampler, Sampler) else ()
+    data = dict(zip(inputs, read(run, nan_policy, known_labels, **inputs), strict=True))
     ys = data["y"]
     ys.require_one_column()
     arguments = _as_passed(x, y, given, ys) if callable(statistic) else None
     job = Job(
         data, None if is_ready else sampler, statistic, arguments, k, scale, seed_of(rng), run[0]
     )
+    if may_have_lost_its_index(sampler) and any(part.index is not None for part in data.values()):
+        # A fixed seed, so that `rng` does not decide whether the call is refused.
+        source = Foreign(sampler, ys, 0)
+        require_paired(lambda number: source.values((number, number + 1))[0], ys)
     if arguments is None:
         job.plan.require_room(n_resamples)
 
@@ -179,14 +188,11 @@ def _as_passed(x: TableLike, y: TableLike, given: TableLike, ys: Data) -> tuple[
     def select(value: TableLike) -> Any:
         if isinstance(value, list | tuple):
             value = as_array(value, "a list") if value else None
-        if value is None or ys.kept is None:
-            return value
-        is_polars = type(value).__module__.startswith("polars")
-        return value.filter(ys.kept) if is_polars else value[ys.kept]
+        return value if value is None or ys.kept is None else take_rows(value, ys.kept)
 
     if ys.rows < 2:
         raise ValueError(f"crt needs at least 2 rows, but there are {ys.rows}")
-    return select(x), np.asarray(select(y)).ravel(), select(given)
+    return select(x), as_numpy(select(y)).ravel(), select(given)
 
 
 def _spans(job: Job, n_resamples: int, *, is_remote: bool) -> list[tuple[int, int]]:

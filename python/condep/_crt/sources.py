@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from condep import _core
 from condep._input import Data, read
+from condep._input.block import aligned
+from condep._input.containers import as_numpy, index_of
 from condep._runtime import warn
 from condep._types import Floats, Runtime
 from condep.samplers import Normal, Permutation, Sampler
@@ -111,6 +113,12 @@ def is_from_scipy(sampler: Any) -> bool:
     return type(sampler).__module__.startswith("scipy.")
 
 
+def may_have_lost_its_index(sampler: Any) -> bool:
+    """Whether it is of SciPy's new kind, with a bare array as a parameter."""
+    parameters = [] if hasattr(sampler, "rvs") else _parameters(sampler)
+    return any(isinstance(value, np.ndarray) and value.size > 1 for value in parameters)
+
+
 def native_twin(sampler: Any) -> Any:
     """SciPy's normal law as the built-in one, which is several times faster; else `sampler`."""
     if is_from_scipy(sampler) and getattr(getattr(sampler, "dist", None), "name", "") == "norm":
@@ -123,16 +131,25 @@ def per_row_parameters(sampler: Any) -> dict[str, Any]:
     """What must be aligned with the data."""
     if isinstance(sampler, Sampler):
         return sampler._per_row()
-    parameters = [*getattr(sampler, "args", ()), *getattr(sampler, "kwds", {}).values()]
-    indexed = [value for value in parameters if is_distribution(sampler) and hasattr(value, "iloc")]
+    parameters = _parameters(sampler) if is_distribution(sampler) else []
+    indexed = [value for value in parameters if index_of(value) is not None]
     return {f"the sampler's parameter {at}": value for at, value in enumerate(indexed)}
+
+
+def _parameters(law: Any) -> list[Any]:
+    """A SciPy law's parameters as they were passed, and those of any law that it transforms."""
+    if hasattr(law, "rvs"):
+        return [*getattr(law, "args", ()), *getattr(law, "kwds", {}).values()]
+    # The public attributes of the new kind are bare arrays.
+    inner = _parameters(law._dist) if hasattr(law, "_dist") else []
+    return [*getattr(law, "_original_parameters", {}).values(), *inner]
 
 
 def checked(draws: Any, size: int, y: Data) -> NDArray[Any]:
     """Draws of the rows in use, from draws of those or of all rows."""
     if np.ma.is_masked(draws):
         raise ValueError("the sampler's draws have masked values")
-    array: NDArray[Any] = np.asarray(draws)
+    array: NDArray[Any] = as_numpy(draws)
     if y.kept is not None and array.shape == (size, len(y.kept)):
         array = array[:, y.kept]
     if array.shape != (size, y.rows):
@@ -150,8 +167,9 @@ def evaluate_ready(plan: _core.Plan, draws: NDArray[Any], y: Data, run: Runtime)
 def _as_floats(draws: NDArray[Any], y: Data) -> Floats:
     """Floats in the same order as the draws, or equal where their labels are."""
     if draws.dtype.kind in "bf" and y.blocks[0].levels is None:
-        return draws.astype(np.float64, copy=False)
-    [block] = read((1, None), "raise", **{"the sampler's draws": draws.ravel()})[0].blocks
+        return aligned(draws.astype(np.float64, copy=False))
+    name = "the sampler's draws"
+    [block] = read((1, None), "raise", (name,), **{name: draws.ravel()})[0].blocks
     values, known = block.values, y.blocks[0].levels
     if known is not None and not y.blocks[0].is_unordered:
         values = _positions(draws.ravel(), known)
