@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.feature_selection import SelectFdr, SelectKBest
@@ -11,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import condep
-from condep.sklearn import FOCISelector, xi_score
+from condep.sklearn import FOCISelector, SlicedInverseRegression, xi_score
 
 
 @pytest.fixture(scope="module")
@@ -59,3 +60,84 @@ def test_xi_score_screens_columns(mixed):
     numbers = frame[["a", "b", "c"]].assign(flat=1.0)
     for screen in (SelectKBest(xi_score, k=1), SelectFdr(xi_score, alpha=0.001)):
         assert screen.fit(numbers, y).get_feature_names_out().tolist() == ["b"]
+
+
+@pytest.fixture(scope="module")
+def awkward():
+    """Columns that share no dtype, of which y depends on all but the last."""
+    rng = np.random.default_rng(1)
+    kind, word, flag, day = rng.integers(2, size=(4, 400))
+    columns = {
+        "kind": pd.Categorical.from_codes(kind, ["p", "q"]),
+        "word": np.array(["no", "yes"])[word],
+        "flag": flag == 1,
+        "day": np.datetime64("2020-01-01", "ns") + day.astype("m8[D]"),
+        "noise": rng.normal(size=400),
+    }
+    frame = pd.DataFrame(columns, index=rng.permutation(400))
+    return frame, kind + word + flag + day + 0.1 * rng.normal(size=400)
+
+
+FRAMES = [pd.DataFrame, type("Frame", (pd.DataFrame,), {}), pl.from_pandas, pa.Table.from_pandas]
+ARRAYS = [pd.DataFrame.to_numpy, lambda frame: frame.to_numpy().tolist()]
+
+
+@pytest.mark.parametrize("hold", FRAMES + ARRAYS)
+def test_transforms_whatever_it_fits(awkward, hold):
+    frame, y = awkward
+    selector = FOCISelector()
+    found = selector.fit_transform(hold(frame), y)
+    assert found.tolist() == frame.iloc[:, :4].to_numpy().tolist()
+    assert selector.inverse_transform(found).tolist() == frame.assign(noise=0).to_numpy().tolist()
+
+
+@pytest.mark.parametrize("hold", FRAMES)
+@pytest.mark.parametrize("output", ["pandas", "polars"])
+def test_set_output_keeps_dtypes(awkward, hold, output):
+    frame, y = awkward
+    selector = FOCISelector().set_output(transform=output)
+    found = selector.fit_transform(hold(frame), y)
+    assert selector.inverse_transform(found).shape == frame.shape
+    found = found.to_pandas() if output == "polars" else found.reset_index(drop=True)
+    expected = frame.iloc[:, :4].reset_index(drop=True)
+    pd.testing.assert_frame_equal(found, expected, check_categorical=False, check_frame_type=False)
+
+
+@pytest.mark.parametrize("hold", FRAMES)
+def test_gaps_and_infinities_in_a_frame_pass_through(mixed, hold):
+    frame, y = mixed
+    selector = FOCISelector().fit(hold(frame), y)
+    later = frame[:2].assign(a=np.nan, b=[np.inf, np.nan], kind=frame.kind[:2].where([True, False]))
+    found = selector.transform(hold(later))
+    assert found[0].tolist() == [np.inf, frame.kind[0]]
+    assert pd.isna(found[1]).all()
+
+
+@pytest.mark.parametrize("hold", FRAMES)
+def test_selected_numbers_come_back_as_numbers_and_none_as_no_columns(awkward, hold):
+    frame, _ = awkward
+    assert FOCISelector(1).fit_transform(hold(frame), frame.noise).dtype == np.float64
+    with pytest.warns(UserWarning, match="No features"):
+        found = FOCISelector().fit_transform(hold(frame), np.random.default_rng(2).random(400))
+    assert found.shape == (400, 0)
+
+
+@pytest.mark.parametrize("hold", [pd.Series, pd.DataFrame])
+def test_rows_pair_by_position(awkward, hold):
+    frame, y = awkward
+    for answer in (
+        lambda y: FOCISelector().fit(frame, y).score_path_,
+        lambda y: SlicedInverseRegression().fit(frame, y).eigenvalues_,
+        lambda y: xi_score(frame, y),
+    ):
+        np.testing.assert_array_equal(answer(hold(y)), answer(y))
+
+
+@pytest.mark.parametrize("hold", FRAMES[1:])
+def test_codes_of_categories_are_not_taken_as_numbers(hold):
+    rng = np.random.default_rng(3)
+    codes = rng.integers(3, size=300)
+    frame = pd.DataFrame({"c": pd.Categorical.from_codes(codes, ["1", "2", "3"])})
+    y = (codes == 1) + 0.1 * rng.normal(size=300)
+    found, expected = (SlicedInverseRegression(1).fit_transform(X, y) for X in (hold(frame), frame))
+    np.testing.assert_array_equal(found, expected)

@@ -1,17 +1,25 @@
 """Feature selection as a transformer, and ξ as a score function."""
 
+import warnings
 from typing import Any, Literal, Self
 
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils._set_output import _get_output_config
 from sklearn.utils.validation import check_is_fitted
 
 from condep._coefficient import chatterjee
 from condep._foci import foci
+from condep._input.containers import as_numpy, frame_library, take_columns
 from condep._types import Floats, Mask, Scale, TableLike
-from condep.sklearn._validation import validate_fit
+from condep.sklearn._validation import (
+    is_left_as_it_is,
+    paired_by_position,
+    validate_fit,
+    validate_later,
+)
 
 
 class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -69,6 +77,37 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         self.selected_indices_, self.score_path_ = result.selected, result.scores
         return self
 
+    def transform(self, X: TableLike) -> TableLike:
+        """The selected columns: an array, or after `set_output` a frame with their own dtypes."""
+        if not is_left_as_it_is(X):
+            return super().transform(X)
+        positions = self.get_support(indices=True).tolist()
+        X = validate_later(self, X)
+        if not positions:
+            warnings.warn("No features were selected: y shows no dependence on X.", stacklevel=3)
+            return np.empty((len(X), 0))
+        if (source := frame_library(X)) is None:
+            return X[:, positions]
+        selected, wanted = (
+            take_columns(X, positions),
+            _get_output_config("transform", self)["dense"],
+        )
+        if wanted == "default":
+            return as_numpy(selected)
+        # scikit-learn makes a polars frame of any other, but would lose dtypes in a pandas one.
+        return selected.to_pandas() if wanted == "pandas" != source else selected
+
+    def inverse_transform(self, X: TableLike) -> TableLike:
+        """An array with the selected columns in their places, and zeros in the others."""
+        if not (frame_library(X) or (isinstance(X, np.ndarray) and X.ndim == 2)):
+            return super().inverse_transform(X)
+        support, values = self.get_support(), as_numpy(X)
+        if values.shape[1] != support.sum():
+            raise ValueError(f"X has {values.shape[1]} columns, but {support.sum()} were selected")
+        restored = np.zeros((len(values), len(support)), values.dtype)
+        restored[:, support] = values
+        return restored
+
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.selected_indices_)
@@ -91,7 +130,7 @@ def xi_score(X: TableLike, y: TableLike) -> tuple[Floats, Floats]:
         >>> SelectKBest(xi_score, k=3).fit(X, y).get_support(indices=True).tolist()
         [0, 1, 3]
     """
-    result = chatterjee(X, y, progress=False)
+    result = chatterjee(X, paired_by_position(X, y), progress=False)
     if len(result.y_names) != 1:
         raise ValueError(f"y must be one column, but has {len(result.y_names)}")
     return np.ravel(result.statistic).copy(), np.ravel(result.pvalue).copy()

@@ -46,8 +46,7 @@ class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def fit(self, X: TableLike, y: TableLike) -> Self:
         """Find the directions. y holds numbers, or labels as strings or a pandas categorical."""
-        # Rows pair by position, as elsewhere in scikit-learn, so a series drops its index.
-        X, y = validate_fit(self, X, getattr(y, "array", y), fewest_rows=2)
+        X, y = validate_fit(self, X, y, fewest_rows=2)
         workers = effective_n_jobs(self.n_jobs)
         result = sir(X, y, n_directions=self.n_directions, workers=workers, progress=False)
         if result.n_directions == 0:

@@ -1,33 +1,60 @@
 """scikit-learn's checks, without its conversion where that would refuse or renumber labels."""
 
+import numbers
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import validate_data
 
+from condep._input.arrays import as_array
+from condep._input.containers import frame_library, index_of, library, without_stored_index
 from condep._types import TableLike
 
 
 def validate_fit(
     estimator: Any, X: TableLike, y: TableLike, *, fewest_rows: int
 ) -> tuple[TableLike, TableLike]:
-    if _is_left_as_it_is(X):
+    X = _as_table(X)
+    if is_left_as_it_is(X):
         validate_data(estimator, X, y, skip_check_array=True)
-        return X, y
-    X, checked = validate_data(estimator, X, y, ensure_min_samples=fewest_rows)
-    return X, y if _holds_labels(y) else checked
+    elif library(y) or _needs_own_reading(y):
+        X = validate_data(estimator, X, ensure_min_samples=fewest_rows)
+    else:
+        X, y = validate_data(estimator, X, y, ensure_min_samples=fewest_rows)
+    return X, paired_by_position(X, y)
 
 
 def validate_later(estimator: Any, X: TableLike) -> TableLike:
-    return validate_data(estimator, X, reset=False, skip_check_array=_is_left_as_it_is(X))
+    X = _as_table(X)
+    return validate_data(estimator, X, reset=False, skip_check_array=is_left_as_it_is(X))
 
 
-def _is_left_as_it_is(X: TableLike) -> bool:
-    return _holds_labels(X) and len(X.shape) == 2
+def paired_by_position(X: TableLike, y: TableLike) -> TableLike:
+    """y under the index of X, as scikit-learn ignores indexes and condep compares them."""
+    index = index_of(X)
+    if index is None or index_of(y) is None or len(y) != len(index):
+        return y
+    return y.set_axis(index)
 
 
-def _holds_labels(data: TableLike) -> bool:
-    """Whether it may: any frame or series can, and an array does if it has text."""
-    if isinstance(data, np.ndarray):
-        return data.dtype.kind in "OUT" and any(isinstance(item, str) for item in data[:1].flat)
-    return type(data).__module__.startswith(("pandas", "polars"))
+def is_left_as_it_is(X: TableLike) -> bool:
+    X = _as_table(X)
+    return bool(frame_library(X)) or (_needs_own_reading(X) and X.ndim == 2)
+
+
+def _as_table(X: TableLike) -> TableLike:
+    return as_array(X, "X") if isinstance(X, list | tuple) else without_stored_index(X)
+
+
+def _needs_own_reading(data: TableLike) -> bool:
+    """Whether it is an array that a cast to float would refuse or change."""
+    if not isinstance(data, np.ndarray):
+        return False
+    if data.dtype.kind == "O":
+        # scikit-learn expects its own error for a nested entry.
+        kinds = set(map(type, data.flat))
+        return any(
+            issubclass(kind, Hashable) and not issubclass(kind, numbers.Number) for kind in kinds
+        )
+    return data.dtype.kind in "USTmM" or np.ma.is_masked(data)
