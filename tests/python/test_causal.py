@@ -2,11 +2,14 @@
 
 import copy
 import pickle
+import re
 import subprocess
 import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from causallearn.search.ConstraintBased.FCI import fci
 from causallearn.search.ConstraintBased.PC import pc
@@ -15,7 +18,7 @@ from pgmpy.causal_discovery import PC
 from tigramite.data_processing import DataFrame
 from tigramite.pcmci import PCMCI
 
-from condep import ci_test
+from condep import DataWarning, ci_test, xi
 from condep.causal import PgmpyTest, TigramiteTest, register_causallearn
 
 EDGES = {("group", "c"), ("a", "c"), ("c", "d")}
@@ -115,3 +118,94 @@ def test_a_missing_host_says_what_to_install(module, use, package):
     script = f"import sys; sys.modules[{module!r}] = None; import condep; condep.causal.{use}"
     failure = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert f"ImportError: this needs {package}: run `pip install {package}`" in failure.stderr
+
+
+def edges_found(test, data):
+    return set(PC(ci_test=test, n_jobs=1, show_progress=False).fit(data).causal_graph_.edges())
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, pl.from_pandas, pa.Table.from_pandas])
+def test_pgmpy_searches_a_table_with_gaps(frame, hold):
+    gappy = frame.assign(group=frame["group"].cat.rename_categories(list("pqr")))
+    gappy = gappy.mask(np.random.default_rng(2).random(frame.shape) < 0.05)
+    test = PgmpyTest(hold(gappy), nan_policy="omit")
+    assert edges_found(test, test.stand_in) == EDGES
+
+
+@pytest.mark.parametrize("group", [0, "x0"])
+def test_pgmpy_searches_an_array(frame, group):
+    data = frame.to_numpy(float)
+    test = PgmpyTest(data, categorical=[group])
+    expected = {("x0", "x2"), ("x1", "x2"), ("x2", "x3")}
+    assert edges_found(test, data) == edges_found(test, test.stand_in) == expected
+
+
+def test_pgmpys_names_are_never_taken_for_other_columns(frame):
+    data = pl.DataFrame(frame.to_numpy(float), ["x1", "x2", "x3", "x4"])
+    with pytest.raises(ValueError, match="no column 'x0'"):
+        edges_found(PgmpyTest(data), data)
+
+
+@pytest.mark.parametrize("nan_policy", ["raise", "omit"])
+def test_numbers_left_as_text_are_refused_unless_declared_labels(frame, nan_policy):
+    data = frame.assign(group=np.array(["1", "2", "?"])[frame["group"]])
+    with pytest.raises(ValueError, match="data column 'group' holds numbers as text"):
+        PgmpyTest(data, nan_policy=nan_policy)
+    assert edges_found(PgmpyTest(data, categorical=["group"], nan_policy=nan_policy), data) == EDGES
+
+
+NAMES = ["rain", "flow", "silt"]
+SEARCHES = {
+    "causal-learn": lambda data: pc(
+        data, 0.01, register_causallearn(), names=NAMES, show_progress=False
+    ),
+    "pgmpy": lambda data: edges_found(PgmpyTest(table := pd.DataFrame(data, columns=NAMES)), table),
+    "tigramite": lambda data: PCMCI(DataFrame(data, var_names=NAMES), TigramiteTest()).run_pcmci(
+        tau_min=0, tau_max=0
+    ),
+}
+QUESTION = r"testing x = \[(rain|flow).*\] against y = \[(rain|flow).*\] given \[\]: "
+
+
+@pytest.mark.parametrize("host", SEARCHES)
+def test_errors_and_warnings_name_the_columns(host):
+    data = np.random.default_rng(3).normal(size=(200, 3))
+    with pytest.raises(ValueError, match=QUESTION + ".*at least"):
+        SEARCHES[host](data[:10])
+    with pytest.warns(DataWarning) as caught:
+        SEARCHES[host](np.tile(data, (2, 1)))
+    messages = [str(warning.message) for warning in caught if warning.category is DataWarning]
+    assert re.match(QUESTION + ".*repeat", messages[0])
+    # The second question names the last column, so the rest would add nothing.
+    assert len(messages) == 2
+    assert "silt" in messages[1]
+
+
+@pytest.mark.parametrize(
+    "option", [{"confidence": "bootstrap"}, {"confidence": "analytic"}, {"recycle_residuals": True}]
+)
+def test_tigramite_refuses_what_it_cannot_honour(option):
+    with pytest.raises(ValueError, match=f"{next(iter(option))} is not supported"):
+        TigramiteTest(**option)
+
+
+def criterion(series, **options):
+    test = TigramiteTest()
+    test.set_dataframe(DataFrame(series, **options))
+    return test.get_model_selection_criterion(1, [(0, -1)], tau_max=1)
+
+
+def test_tigramite_counts_every_component_of_a_target():
+    series = np.random.default_rng(4).normal(size=(500, 3))
+    series[1:, 2] += 3 * series[:-1, 0]
+    expected = 1 - np.mean([xi(series[1:-1, 0], series[2:, at], k=10).statistic for at in (1, 2)])
+    for parts in ([(1, 0), (2, 0)], [(2, 0), (1, 0)]):
+        assert criterion(series, vector_vars={0: [(0, 0)], 1: parts}) == pytest.approx(expected)
+
+
+def test_tigramite_compares_discrete_parents_as_labels():
+    rng = np.random.default_rng(5)
+    series = np.c_[rng.integers(60, size=300), rng.normal(size=300)]
+    series[1:, 1] += series[:-1, 0]
+    expected = 1 - xi(pd.Categorical(series[1:-1, 0]), series[2:, 1], k=10).statistic
+    assert criterion(series, data_type=np.tile([1, 0], (300, 1))) == pytest.approx(expected)

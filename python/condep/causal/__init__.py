@@ -14,9 +14,10 @@ __all__ = ["PgmpyTest", "register_causallearn"]
 def register_causallearn(name: str = "condep") -> str:
     """Make `ci_test` available to causal-learn's `pc` and `fci` under a name, and return the name.
 
-    Those functions pass on three further keywords: `categorical`, the positions of the columns
-    whose numbers stand for unordered levels; `nan_policy`, where `"omit"` gives each test the rows
-    that are complete in its own columns; and `workers`. Each process must register for itself.
+    Those functions pass on four further keywords: `categorical`, the positions of the columns
+    whose numbers stand for unordered levels; `names`, what errors and warnings call the columns in
+    place of their positions; `nan_policy`, where `"omit"` gives each test the rows that are
+    complete in its own columns; and `workers`. Each process must register for itself.
 
     Raises:
         ImportError: If causal-learn is not installed.

@@ -1,11 +1,12 @@
 """The adapter for causal-learn."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from condep._input import Data
 from condep._options import optional_import
 from condep._types import NanPolicy
 from condep.causal._questions import Questions
@@ -21,6 +22,7 @@ class CausalLearnTest(_Base):  # type: ignore[misc]
         data: NDArray[Any],
         *,
         categorical: Iterable[int] = (),
+        names: Sequence[str] | None = None,
         nan_policy: NanPolicy = "raise",
         workers: int | None = None,
         cache_path: str | None = None,
@@ -32,7 +34,7 @@ class CausalLearnTest(_Base):  # type: ignore[misc]
             )
         super().__init__(data)
         self.check_cache_method_consistent("condep", "")
-        self._questions = Questions(data, categorical, nan_policy, workers)
+        self._questions = Questions(Data("data", data), categorical, nan_policy, workers, names)
 
     def __call__(self, X: Any, Y: Any, condition_set: Iterable[int] | None = None) -> float:
         given = () if condition_set is None else condition_set

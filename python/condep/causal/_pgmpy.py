@@ -1,19 +1,30 @@
 """The adapter for pgmpy."""
 
 from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
 
+import numpy as np
+
+from condep._input import Data
+from condep._input.containers import frame_library
 from condep._options import optional_import
+from condep._plot import frame
 from condep._types import NanPolicy, TableLike
 from condep.causal._questions import Questions
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class PgmpyTest:
     """`ci_test` on the columns of one table, for the `ci_test` argument of pgmpy's `PC`.
 
     Args:
-        data: The frame that `PC` will be fitted to. Strings and unordered categoricals are levels.
+        data: The frame or array to search. Strings and unordered categoricals are levels. pgmpy
+            calls the columns of anything but a pandas frame x0, x1, ...
         categorical: The labels of further columns whose numbers stand for unordered levels.
         nan_policy: `"omit"` gives each test the rows that are complete in its own columns.
+            `PC.fit` refuses gaps, so fit it to `stand_in`.
         workers: The number of threads for each test; by default, all the cores allowed.
 
     Attributes:
@@ -45,7 +56,29 @@ class PgmpyTest:
         workers: int | None = None,
     ) -> None:
         optional_import("pgmpy", "pgmpy")
-        self._questions = Questions(data, categorical, nan_policy, workers)
+        table = Data("data", data)
+        labels = table.labels or range(table.width)
+        in_pgmpy = [f"x{position}" for position in range(table.width)]
+        # pgmpy keeps only pandas' labels. Its own names are accepted unless they are ambiguous.
+        is_renamed = frame_library(data) != "pandas" and set(labels).isdisjoint(in_pgmpy)
+        self._aliases: dict[Hashable, Hashable] = (
+            dict(zip(in_pgmpy, labels, strict=True)) if is_renamed else {}
+        )
+        self._names = [*(table.labels or in_pgmpy)]
+        self._questions = Questions(
+            table, self._labels(categorical), nan_policy, workers, self._names
+        )
+
+    @property
+    def stand_in(self) -> "DataFrame":
+        """Zeros under the table's column names, to fit `PC` to when pgmpy would refuse the table.
+
+        The search takes only the names from what it is fitted to.
+        """
+        return frame(np.zeros((2, len(self._names))), columns=self._names)
+
+    def _labels(self, names: Iterable[Hashable]) -> list[Hashable]:
+        return [self._aliases.get(name, name) for name in names]
 
     def __call__(
         self,
@@ -57,6 +90,6 @@ class PgmpyTest:
     ) -> bool:
         """Return True if X and Y may be independent given Z, as pgmpy expects."""
         # Threads share this object, so the decision must not be read back from it.
-        result = self._questions.ask([X], [Y], Z)
+        result = self._questions.ask(*map(self._labels, ([X], [Y], Z)))
         self.p_value_, self.effect_size_ = result.pvalue, result.effect_size
         return result.pvalue >= significance_level

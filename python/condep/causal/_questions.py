@@ -1,47 +1,69 @@
 """Many tests on the columns of one table."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from condep import _core
 from condep._ci_test import CiTestResult, result_of
-from condep._input import Data, read
-from condep._runtime import runtime, warn
-from condep._types import NanPolicy, TableLike
+from condep._input import Data, complete_rows
+from condep._input.block import table_of
+from condep._options import choice
+from condep._runtime import runtime
+from condep._types import NanPolicy
+from condep.causal._messages import Doubts, in_context
 
 _MOST_ANSWERS = 100_000
+Answer = TypeVar("Answer")
+Tables = tuple[_core.Table, _core.Table, _core.Table]
+# The positions of the columns in x, y and given.
+Question = tuple[tuple[int, ...], ...]
 
 
 class Questions:
     """A table, converted once, and the answers that it has given. It can be pickled and shared.
 
-    Columns go by their labels, or by their positions if they have none.
+    Columns go by their labels, or by their positions if they have none. Messages call them
+    by `names`, if it is given.
     """
 
     def __init__(
         self,
-        data: TableLike,
+        table: Data,
         categorical: Iterable[Hashable] = (),
         nan_policy: NanPolicy = "raise",
         workers: int | None = None,
+        names: Sequence[object] | None = None,
+        doubts: Doubts | None = None,
     ) -> None:
         self._runtime = runtime("ci_test", workers, False)
-        # Omitting is left to each question, which then loses only the rows that it must.
-        omits = nan_policy == "omit"
-        table = Data("data", data) if omits else read(self._runtime, nan_policy, data=data)[0]
-        labels = range(table.width) if table.labels is None else table.labels
+        choice("nan_policy", nan_policy, ("raise", "omit"))
+        labels = table.labels or range(table.width)
         self._positions = {label: position for position, label in enumerate(labels)}
         if len(self._positions) < table.width:
             raise ValueError("data has repeated column labels; give each column its own")
+        if names is not None:
+            if len(names) != table.width:
+                raise ValueError(
+                    f"data has {table.width} columns, but there are {len(names)} names"
+                )
+            table.labels = [*map(str, names)]
+        self._names = [*map(str, table.labels or labels)]
+        self._doubts = doubts or Doubts()
+        unordered = self._locate(categorical)
+        table.refuse_numbers_as_text(unordered)
+        # Omitting is left to each question, which then loses only the rows that it must.
+        if nan_policy == "raise" and table.width:
+            complete_rows([table], nan_policy)
         columns = table.columns()
         self._columns = [column.values.copy() for column in columns]
         gaps = (column.gaps().ravel() for column in columns)
         self._gaps = {position: gap for position, gap in enumerate(gaps) if gap.any()}
-        for position in self._locate(categorical):
+        for position in unordered:
             codes = np.unique(self._columns[position], return_inverse=True)[1]
             self._columns[position] = codes.astype(np.uint32)
-        self._answers: dict[tuple[tuple[int, ...], ...], CiTestResult] = {}
+        self._answers: dict[Question, CiTestResult] = {}
 
     def _locate(self, labels: Iterable[Hashable]) -> tuple[int, ...]:
         try:
@@ -55,15 +77,35 @@ class Questions:
         """Test some columns against others. The result's `kind` may have x and y exchanged."""
         question = (*sorted([self._locate(x), self._locate(y)]), self._locate(given))
         if (answer := self._answers.get(question)) is None:
-            gaps = [self._gaps[at] for part in question for at in part if at in self._gaps]
-            rows = ~np.any(gaps, axis=0) if gaps else slice(None)
-            xs, ys, gs = (
-                _core.Table([self._columns[at][rows] for at in part], None, self._runtime[0])
-                for part in question
-            )
-            fields, doubts = _core.ci_test(self._runtime, xs, ys, gs)
-            warn(doubts)
+            fields = self._answer(question, lambda tables: _core.ci_test(self._runtime, *tables))
             if len(self._answers) >= _MOST_ANSWERS:
                 self._answers.clear()
             answer = self._answers[question] = result_of(fields)
+        return answer
+
+    def xi(self, x: Iterable[Hashable], y: Hashable, k: int) -> float:
+        """ξ of one column on some others."""
+
+        def compute(tables: Tables) -> tuple[float, list[str]]:
+            statistic, _, _, doubts = _core.xi(self._runtime, tables, k, "rank", None)
+            return statistic, doubts
+
+        return self._answer((self._locate(x), self._locate([y]), ()), compute)
+
+    def _answer(
+        self, question: Question, compute: Callable[[Tables], tuple[Answer, list[str]]]
+    ) -> Answer:
+        names = [[self._names[at] for at in part] for part in question]
+        gaps = [self._gaps[at] for part in question for at in part if at in self._gaps]
+        rows = ~np.any(gaps, axis=0) if gaps else slice(None)
+        try:
+            xs, ys, gs = (
+                table_of([self._columns[at][rows] for at in part], named, self._runtime[0])
+                for part, named in zip(question, names, strict=True)
+            )
+            answer, doubts = compute((xs, ys, gs))
+        except (ValueError, MemoryError) as error:
+            kind = ValueError if isinstance(error, ValueError) else MemoryError
+            raise kind(in_context(error, names)) from None
+        self._doubts.issue(doubts, names)
         return answer

@@ -7,14 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condep._ci_test import CiTestResult
-from condep._coefficient import xi
+from condep._input import Data
 from condep._options import optional_import
+from condep.causal._messages import Doubts
 from condep.causal._questions import Questions
 
 _Base: Any = optional_import(
     "tigramite.independence_tests.independence_tests_base", "tigramite"
 ).CondIndTest
 Array = NDArray[Any]
+# Columns of the data, each with its lag, which is not positive.
+Nodes = Sequence[tuple[int, int]]
 
 
 class TigramiteTest(_Base):  # type: ignore[misc]
@@ -26,6 +29,9 @@ class TigramiteTest(_Base):  # type: ignore[misc]
     Args:
         workers: The number of threads for each test; by default, all the cores allowed.
         **options: Passed to tigramite's `CondIndTest`, such as `mask_type`.
+
+    Raises:
+        ValueError: If `confidence` or `recycle_residuals` is set.
 
     Examples:
         >>> import numpy as np
@@ -47,18 +53,57 @@ class TigramiteTest(_Base):  # type: ignore[misc]
             # Only the other hook is given the data.
             options["significance"] = "shuffle_test"
         super().__init__(**options)
-        self._workers = workers
+        if self.confidence:
+            raise ValueError(
+                "confidence is not supported: the effect size has no analytic interval, and a "
+                "bootstrap's copied rows inflate it; leave it out"
+            )
+        if self.recycle_residuals:
+            raise ValueError(
+                "recycle_residuals is not supported, as ci_test does not reduce a variable to one "
+                "residual; leave it out"
+            )
+        self._workers, self._doubts = workers, Doubts()
         self._latest: tuple[list[Array], CiTestResult] | None = None
 
-    def _test(self, array: Array, xyz: Array, data_type: Array | None) -> CiTestResult:
+    def set_dataframe(self, dataframe: Any) -> None:
+        """Start on new data, whose warnings are new too."""
+        super().set_dataframe(dataframe)
+        self._doubts = Doubts()
+
+    def _name(self, column: int, lag: int) -> str:
+        frame, time = self.dataframe, f"(t{lag or ''})"
+        if not frame.has_vector_data:
+            return f"{frame.var_names[column]}{time}"
+        variable = next(j for j, parts in frame.vector_vars.items() if column in dict(parts))
+        return f"{frame.var_names[variable]}[column {column}]{time}"
+
+    def _questions(self, array: Array, discrete: Array, nodes: Nodes | None) -> Questions:
+        return Questions(
+            Data("data", array.T),
+            np.flatnonzero(discrete),
+            workers=self._workers,
+            names=None if nodes is None else [self._name(*node) for node in nodes],
+            doubts=self._doubts,
+        )
+
+    def _test(
+        self, array: Array, xyz: Array, data_type: Array | None, nodes: Nodes | None = None
+    ) -> CiTestResult:
         """The value and the p-value are asked for in turn, so the latest result is kept."""
-        discrete = np.zeros(len(array), bool) if data_type is None else data_type.all(axis=1)
-        question, latest = [array, xyz, np.asarray(discrete)], self._latest
+        discrete = _discrete(array, data_type)
+        question, latest = [array, xyz, discrete], self._latest
         if latest is None or not all(map(np.array_equal, question, latest[0])):
-            table = Questions(array.T, np.flatnonzero(discrete), workers=self._workers)
+            table = self._questions(array, discrete, nodes)
             result = table.ask(*(np.flatnonzero(xyz == role) for role in range(3)))
             latest = self._latest = [part.copy() for part in question], result
         return latest[1]
+
+    def _get_dependence_measure_recycle(
+        self, X: Nodes, Y: Nodes, Z: Nodes, xyz: Array, array: Array, data_type: Array | None = None
+    ) -> float:
+        """The only hook that is told which variable each row of `array` holds."""
+        return self._test(array, xyz, data_type, [*X, *Y, *Z]).effect_size
 
     def get_dependence_measure(
         self, array: Array, xyz: Array, data_type: Array | None = None
@@ -79,11 +124,12 @@ class TigramiteTest(_Base):  # type: ignore[misc]
             raise ValueError("ci_test draws no null distribution; leave return_null_dist False")
         return self._test(array, xyz, data_type).pvalue
 
-    def get_model_selection_criterion(
-        self, j: int, parents: Sequence[tuple[int, int]], tau_max: int = 0
-    ) -> float:
-        """1 − ξ of variable `j` on `parents`, by which `pc_alpha=None` picks a level."""
-        array, xyz, _, data_type = self.dataframe.construct_array(
+    def get_model_selection_criterion(self, j: int, parents: Nodes, tau_max: int = 0) -> float:
+        """1 − ξ of variable `j` on `parents`, by which `pc_alpha=None` picks a level.
+
+        For a vector, it is the mean over the components that vary.
+        """
+        array, xyz, (X, Y, Z), data_type = self.dataframe.construct_array(
             X=[(j, 0)],
             Y=[(j, 0)],
             Z=list(parents),
@@ -91,9 +137,14 @@ class TigramiteTest(_Base):  # type: ignore[misc]
             mask_type=self.mask_type,
             return_cleaned_xyz=True,
         )
-        y = array[xyz == 1][0]
-        if not (xyz == 2).any() or np.ptp(y) == 0:
+        causes = np.flatnonzero(xyz == 2)
+        targets = [row for row in np.flatnonzero(xyz == 1) if np.ptp(array[row]) > 0]
+        if not (len(causes) and targets):
             return 1.0
-        is_label = data_type is not None and data_type[xyz == 1].all()
-        y = y.astype(str) if is_label else y
-        return 1 - xi(array[xyz == 2].T, y, k=min(10, len(y) - 1), workers=self._workers).statistic
+        table = self._questions(array, _discrete(array, data_type), [*X, *Y, *Z])
+        k = min(10, array.shape[1] - 1)
+        return 1 - float(np.mean([table.xi(causes, target, k) for target in targets]))
+
+
+def _discrete(array: Array, data_type: Array | None) -> Array:
+    return np.zeros(len(array), bool) if data_type is None else np.asarray(data_type.all(axis=1))
