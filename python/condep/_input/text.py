@@ -36,6 +36,7 @@ _FEWEST_MEASUREMENTS = 10
 _FEWEST_WHOLE_NUMBERS = 40
 _NUMBERS_PER_WORD = 4
 _NUMBERS_PER_CODE = 50
+_MOST_NEGATIVE_CODES = 3
 _SHORTEST_POSTCODE = 5
 
 
@@ -57,8 +58,8 @@ def _offender(levels: Any, rows: int) -> str | None:
         return None
     entries = _strings(levels)
     gaps, codes, words, written = _sort_out([*filterfalse(_is_whole, entries)])
-    if len(written) == 1 and _is_whole(written[0].removeprefix("-")):
-        # Ids and cluster labels often have one negative code for "none".
+    if len(written) <= _MOST_NEGATIVE_CODES and all(_is_whole(e.lstrip("-")) for e in written):
+        # Ids and cluster labels often have a few negative codes for "none".
         written = []
     if not (gaps or words or written):
         return None
