@@ -12,6 +12,7 @@ mod error;
 mod estimate;
 mod foci;
 mod infer;
+mod missing;
 mod neighbors;
 mod numeric;
 mod parallel;

@@ -10,6 +10,7 @@ use crate::{Monitor, Result};
 /// How columns are made comparable before Euclidean distances are taken.
 ///
 /// Under every scale, two different levels of an unordered column add 1 to the squared distance.
+/// So does a missing value against one that is present; along the column, it lies at the median.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Scale {
     /// Mid-rank / n, which no unit, monotone map or outlier can change.
@@ -37,6 +38,8 @@ pub(crate) struct Axis {
     pub coordinates: Coordinates,
     /// The number of different values, where scaling has had to count them.
     pub distinct: Option<usize>,
+    /// A second axis for an ordered column with missing rows, which tells them from the others.
+    pub missing: Option<Box<Axis>>,
 }
 
 impl Axis {
@@ -59,27 +62,15 @@ impl Axis {
     }
 
     fn new(column: &Column, scale: Scale) -> Self {
-        if let Values::Categories { codes, levels } = column.values() {
-            return Self {
-                coordinates: Coordinates::Levels(codes.clone()),
-                distinct: Some(*levels),
-            };
-        }
-        if scale == Scale::Rank {
-            let sorted = Sorted::of(column);
-            let coordinates = Coordinates::Ranks(sorted.scores(|start, end| start + end));
-            return Self { coordinates, distinct: Some(sorted.distinct()) };
-        }
-        let mut values = column.shifted_floats().into_owned();
-        let is_constant = column.is_constant();
-        if scale == Scale::Standard && !is_constant {
-            to_unit_deviation(&mut values);
-        }
-        let magnitude = magnitude(&values);
-        Self {
-            coordinates: Coordinates::Reals(values, magnitude),
-            distinct: is_constant.then_some(1),
-        }
+        let missing = column.missing_indicator().map(|column| Box::new(Self::new(&column, scale)));
+        let (coordinates, distinct) = match column.values() {
+            Values::Categories { codes, levels } => {
+                (Coordinates::Levels(codes.clone()), Some(*levels))
+            }
+            _ if scale == Scale::Rank => ranks(column),
+            _ => reals(&column.without_mask(), scale),
+        };
+        Self { coordinates, distinct, missing }
     }
 
     pub fn is_categorical(&self) -> bool {
@@ -103,6 +94,26 @@ impl Axis {
             Coordinates::Reals(values, _) => Sorted::new(values),
         }
     }
+}
+
+fn ranks(column: &Column) -> (Coordinates, Option<usize>) {
+    let sorted = Sorted::of(column);
+    let present =
+        column.missing().map_or(column.len(), |rows| rows.iter().filter(|&&row| !row).count());
+    let present = present as u32;
+    let ranks = sorted.scores(|start, end| if start < present { start + end } else { present });
+    let distinct = sorted.distinct() - usize::from(column.missing().is_some());
+    (Coordinates::Ranks(ranks), Some(distinct.max(1)))
+}
+
+fn reals(column: &Column, scale: Scale) -> (Coordinates, Option<usize>) {
+    let mut values = column.shifted_floats().into_owned();
+    let is_constant = column.is_constant();
+    if scale == Scale::Standard && !is_constant {
+        to_unit_deviation(&mut values);
+    }
+    let magnitude = magnitude(&values);
+    (Coordinates::Reals(values, magnitude), is_constant.then_some(1))
 }
 
 fn magnitude(values: &[f64]) -> f64 {

@@ -33,7 +33,8 @@ pub enum Values {
     },
 }
 
-/// One variable, with no missing values. Cloning is cheap.
+/// One variable. Missing values are marked by [`with_missing`](Self::with_missing), never by NaN.
+/// Cloning is cheap.
 ///
 /// ```
 /// use condep::Column;
@@ -47,6 +48,7 @@ pub enum Values {
 pub struct Column {
     values: Arc<Values>,
     name: Option<Arc<str>>,
+    missing: Option<Arc<[bool]>>,
 }
 
 impl Column {
@@ -79,7 +81,7 @@ impl Column {
     }
 
     fn new(values: Values) -> Result<Self> {
-        let column = Self { values: Arc::new(values), name: None };
+        let column = Self { values: Arc::new(values), name: None, missing: None };
         require_row_limit(column.len())?;
         Ok(column)
     }
@@ -90,7 +92,22 @@ impl Column {
         Self { name: Some(name.into()), ..self }
     }
 
-    /// The values.
+    /// The same name for other values.
+    pub(crate) fn replaced(&self, values: Values, missing: Option<Vec<bool>>) -> Self {
+        Self { values: Arc::new(values), name: self.name.clone(), missing: missing.map(Arc::from) }
+    }
+
+    /// The column with its stand-ins taken as values.
+    pub(crate) fn without_mask(&self) -> Self {
+        Self { missing: None, ..self.clone() }
+    }
+
+    /// Which rows are missing, if any is.
+    pub fn missing(&self) -> Option<&[bool]> {
+        self.missing.as_deref()
+    }
+
+    /// The values. Missing rows hold the median of the others, or a level of their own.
     pub fn values(&self) -> &Values {
         &self.values
     }
@@ -117,6 +134,7 @@ impl Column {
     /// Whether all rows are equal.
     pub fn is_constant(&self) -> bool {
         match self.values() {
+            _ if self.missing().is_some_and(|missing| missing.contains(&false)) => false,
             Values::Real(values) => values.iter().all(|&value| value == values[0]),
             Values::Integer(values) => values.iter().all(|&value| value == values[0]),
             Values::Categories { levels, .. } => *levels <= 1,
@@ -125,10 +143,14 @@ impl Column {
 
     /// The given rows, in the given order.
     pub(crate) fn select(&self, rows: &[u32]) -> Result<Self> {
-        match self.values() {
+        let column = match self.values() {
             Values::Real(values) => Self::real(gather(values, rows)),
             Values::Integer(values) => Self::integer(gather(values, rows)),
             Values::Categories { codes, .. } => Self::categories(gather(codes, rows)),
+        }?;
+        match self.missing() {
+            Some(missing) => column.with_missing(gather(missing, rows)),
+            None => Ok(column),
         }
     }
 

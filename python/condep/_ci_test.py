@@ -71,7 +71,8 @@ def ci_test(
         y: One or more columns of any kind.
         given: The columns to condition on, if any.
         workers: The number of threads; by default, all the cores allowed.
-        nan_policy: `"omit"` uses the complete rows only.
+        nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
+            in x and `given`, and omits the rows with no y.
         progress: Whether to show a bar; by default, only for long interactive work.
 
     Raises:

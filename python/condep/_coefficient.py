@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from condep import _core
-from condep._input import read
-from condep._options import SCALES, choice, count, seed_of
+from condep._input import PREDICTORS, apply_policy, convert, load_complete, read
+from condep._input.gaps import report_loss
+from condep._options import NAN_POLICIES, SCALES, choice, count, seed_of
 from condep._plot import frame
 from condep._plot.dependence import plot_pairs
-from condep._results import Result
+from condep._results import Result, rows_used
 from condep._runtime import runtime, warn
 from condep._types import NanPolicy, Scale, Seed, TableLike
 
@@ -70,7 +71,8 @@ def xi(
             rows. `"random"` makes one such choice.
         rng: The seed, used only by `ties="random"`.
         workers: The number of threads; by default, all the cores allowed.
-        nan_policy: `"omit"` uses the complete rows only.
+        nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
+            in x and `given`, and omits the rows with no y.
         progress: Whether to show a bar; by default, only for long interactive work.
 
     Raises:
@@ -107,7 +109,7 @@ class ChatterjeeResult(Result):
 
     Attributes:
         statistic: The coefficient; NaN where y is constant.
-        pvalue: The one-sided asymptotic p-value for independence.
+        pvalue: The one-sided p-value for independence.
         x_names: The labels of x's columns.
         y_names: The labels of y's columns.
     """
@@ -121,13 +123,14 @@ class ChatterjeeResult(Result):
         return float(self.statistic)
 
     def to_frame(self) -> "DataFrame":
-        """One row for each pair, with columns x, y, statistic and pvalue."""
+        """One row for each pair, with columns x, y, statistic and pvalue, and n if that varies."""
         return frame(
             {
                 "x": [name for name in self.x_names for _ in self.y_names],
                 "y": list(self.y_names) * len(self.x_names),
                 "statistic": np.ravel(self.statistic),
                 "pvalue": np.ravel(self.pvalue),
+                **({"n": np.ravel(self.n)} if np.ndim(self.n) else {}),
             }
         )
 
@@ -149,13 +152,15 @@ def chatterjee(
 
     With the rows in x's order, ξ = 1 − n·Σ|Rᵢ₊₁ − Rᵢ| / (2·ΣLᵢ(n − Lᵢ)), where Rᵢ and Lᵢ count the
     rows with y at most and at least yᵢ. The sum is averaged exactly over all orders of tied x,
-    and the p-value allows for ties in both. On untied x it equals `scipy.stats.chatterjeexi`.
+    and the p-value allows for ties and rare values in both. On untied x the statistic equals that
+    of `scipy.stats.chatterjeexi`, and for a continuous y so does the p-value.
 
     Args:
         x: One or more columns. A 1-D argument has no axis in the result.
         y: One or more columns.
         workers: The number of threads; by default, all the cores allowed.
-        nan_policy: `"omit"` uses the rows that are complete in every column.
+        nan_policy: `"omit"` gives each pair the rows that are complete in its two columns, and
+            `n` is an array if their numbers differ. `"keep"` counts missing as a value of x.
         progress: Whether to show a bar; by default, only for long interactive work.
 
     References:
@@ -169,15 +174,26 @@ def chatterjee(
         [True, False]
     """
     run = runtime("chatterjee", workers, progress)
-    xs, ys = read(run, nan_policy, x=x, y=y)
-    statistic, pvalue, doubts = _core.chatterjee(run, xs.table, ys.table)
+    choice("nan_policy", nan_policy, NAN_POLICIES)
+    xs, ys = both = convert(x=x, y=y)
+    if not load_complete(both, run):
+        # Rust omits rows pair by pair, so under either policy both tables keep them all.
+        policy: NanPolicy = "raise" if nan_policy == "raise" else "keep"
+        apply_policy(both, run, policy, PREDICTORS if policy == "raise" else ("x", "y"))
+    statistic, pvalue, counts, doubts = _core.chatterjee(
+        run, xs.table, ys.table, nan_policy == "omit"
+    )
+    shape = (xs.width,) * (not xs.is_flat) + (ys.width,) * (not ys.is_flat)
+    n = ys.rows
+    if counts is not None:
+        gaps = xs.gaps(True) * (nan_policy == "omit") + ys.gaps()
+        doubts += report_loss(gaps, counts, ys.rows)
+        n = rows_used(counts.reshape(shape))
     warn(doubts)
-    if xs.is_flat and ys.is_flat:
-        shaped: tuple[Any, Any] = statistic.item(), pvalue.item()
-    elif xs.is_flat or ys.is_flat:
-        shaped = statistic.ravel(), pvalue.ravel()
-    else:
-        shaped = statistic, pvalue
     return ChatterjeeResult(
-        statistic=shaped[0], pvalue=shaped[1], x_names=xs.names, y_names=ys.names, n=ys.rows
+        statistic=statistic.reshape(shape) if shape else statistic.item(),
+        pvalue=pvalue.reshape(shape) if shape else pvalue.item(),
+        x_names=xs.names,
+        y_names=ys.names,
+        n=n,
     )

@@ -73,7 +73,8 @@ def foci(
             also looks for features that matter only together. `"paper"` ends at the first step
             with no gain, as R's `FOCI::foci` does. None ranks every column that is not constant.
         workers: The number of threads; by default, all the cores allowed.
-        nan_policy: `"omit"` uses the rows that are complete in every column.
+        nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
+            in x, and omits the rows with no y.
         progress: Whether to show a bar; by default, only for long interactive work.
 
     References:

@@ -9,6 +9,7 @@ import numpy as np
 
 from condep._types import Seed
 
+NAN_POLICIES = ("raise", "omit", "keep")
 SCALES = ("rank", "standard", "none")
 _PACKAGES = {"sklearn": "scikit-learn", "causallearn": "causal-learn"}
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -11,10 +12,10 @@ class Result:
     """An immutable result. Subclasses repeat the decorator, and hide long fields from `repr`.
 
     Attributes:
-        n: The number of rows used.
+        n: The number of rows used. It is an array if missing values made it differ between figures.
     """
 
-    n: int
+    n: Any
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
@@ -33,12 +34,17 @@ class Result:
         )
 
     def __hash__(self) -> int:
-        return hash((type(self), self.n))
+        return hash((type(self), int(np.sum(self.n))))
 
     def __repr__(self) -> str:
         names = [field.name for field in fields(self)[1:] if field.repr] + ["n"]
         shown = ", ".join(f"{name}={_brief(getattr(self, name))}" for name in names)
         return f"{type(self).__name__}({shown})"
+
+
+def rows_used(counts: NDArray[Any]) -> Any:
+    """The `n` of figures with these counts: one number if they agree."""
+    return int(counts.flat[0]) if (counts == counts.flat[0]).all() else counts
 
 
 def _same(a: Any, b: Any) -> bool:

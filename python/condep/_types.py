@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 TableLike: TypeAlias = Any
 Floats: TypeAlias = NDArray[np.float64]
 Mask: TypeAlias = NDArray[np.bool_]
-NanPolicy: TypeAlias = Literal["raise", "omit"]
+NanPolicy: TypeAlias = Literal["raise", "omit", "keep"]
 Scale: TypeAlias = Literal["rank", "standard", "none"]
 Seed: TypeAlias = "int | np.integer[Any] | np.random.Generator | None"
 # The number of workers, and what to call with the share done and whether the work has ended.

@@ -86,7 +86,8 @@ def xi_test(
         n_resamples: The number of permutations, for `method="permutation"`.
         rng: Their seed.
         workers: The number of threads; by default, all the cores allowed.
-        nan_policy: `"omit"` uses the complete rows only.
+        nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
+            in x, and omits the rows with no y.
         progress: Whether to show a bar; by default, only for long interactive work.
 
     References:

@@ -1,13 +1,15 @@
 //! `xi` and `chatterjee`.
 
 use condep::{Chatterjee, Ties, Xi};
-use numpy::IntoPyArray;
+use numpy::{IntoPyArray, PyArray2};
 use pyo3::prelude::*;
 
 use crate::error::messages;
 use crate::options::{scale_named, search_cost};
 use crate::runtime::Runtime;
 use crate::table::{Matrix, PyTable, Triple};
+
+type Counts<'py> = Bound<'py, PyArray2<i64>>;
 
 #[pyfunction]
 fn xi(
@@ -33,11 +35,15 @@ fn chatterjee<'py>(
     runtime: Runtime<'_>,
     x: &PyTable,
     y: &PyTable,
-) -> PyResult<(Matrix<'py>, Matrix<'py>, Vec<String>)> {
+    omit_missing: bool,
+) -> PyResult<(Matrix<'py>, Matrix<'py>, Option<Counts<'py>>, Vec<String>)> {
     let cost = 6.0 * (x.cells() + y.cells()) + x.cells() * y.0.width() as f64;
-    let found =
-        runtime.run(py, cost, |monitor| Chatterjee::new().monitor(monitor).pairwise(&x.0, &y.0))?;
-    Ok((found.statistic.into_pyarray(py), found.pvalue.into_pyarray(py), messages(&found.warnings)))
+    let options = Chatterjee::new().omit_missing(omit_missing);
+    let found = runtime.run(py, cost, |monitor| options.monitor(monitor).pairwise(&x.0, &y.0))?;
+    let omits = found.rows_used.iter().any(|&rows| rows < found.n);
+    let counts = omits.then(|| found.rows_used.mapv(|rows| rows as i64).into_pyarray(py));
+    let (statistic, pvalue) = (found.statistic.into_pyarray(py), found.pvalue.into_pyarray(py));
+    Ok((statistic, pvalue, counts, messages(&found.warnings)))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

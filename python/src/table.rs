@@ -3,7 +3,7 @@
 use condep::{Column, Table, Values};
 use ndarray::{ArrayView2, ArrayViewD, Axis};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArray2, PyArrayDyn};
+use numpy::{Element, PyArray1, PyArray2, PyArrayDyn, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -84,6 +84,17 @@ impl PyTable {
             None => Table::new(columns),
         };
         table.map(Self).map_err(to_python)
+    }
+
+    /// The table with the missing rows of some columns, by position, marked.
+    fn with_missing(&self, masks: Vec<(usize, PyReadonlyArray1<'_, bool>)>) -> PyResult<Self> {
+        let mut columns = self.0.columns().to_vec();
+        for (position, mask) in masks {
+            let column =
+                columns.get_mut(position).ok_or_else(|| PyValueError::new_err("no such column"))?;
+            *column = column.clone().with_missing(mask.as_array().to_vec()).map_err(to_python)?;
+        }
+        Table::new(columns).map(Self).map_err(to_python)
     }
 }
 

@@ -33,6 +33,8 @@ impl Canonical {
         let rows = y.len();
         x.require_shape("x", rows)?;
         given.require_length("given", rows)?;
+        y.require_complete("y", None)?;
+        let (x, given) = (x.split_missing()?, given.split_missing()?);
         require_rows("the binned statistic", rows, 4)?;
         let per_row = 160 + 40 * (x.width() + given.width()) + 40 * rayon::current_num_threads();
         require_memory("the binned statistic", rows as f64 * per_row as f64)?;

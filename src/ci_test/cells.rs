@@ -28,7 +28,8 @@ struct Splitter<'a> {
 /// `None` if no cell has anything to test.
 pub(super) fn pvalue(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Option<f64>> {
     let rows = basis.strata.rows();
-    let strata: Vec<u32> = (basis.strata.iter().zip(0..)).flat_map(|(rows, at)| rows.map(move |_| at)).collect();
+    let strata: Vec<u32> =
+        (basis.strata.iter().zip(0..)).flat_map(|(rows, at)| rows.map(move |_| at)).collect();
     let indices = discriminants(labels, basis)?;
     let ordered = basis.observed().iter().map(|numeric| &numeric.ranks).chain(&indices);
     let unordered = basis.terms().factors.iter().map(|factor| &factor.codes);
@@ -76,7 +77,8 @@ impl Splitter<'_> {
             }
             parts
         };
-        let [coarse, fine] = [parts(&|_| 4), parts(&|rows| rows / SHORT_RUN)].map(|parts| evidence(&parts));
+        let [coarse, fine] =
+            [parts(&|_| 4), parts(&|rows| rows / SHORT_RUN)].map(|parts| evidence(&parts));
         (coarse[0].max(fine[0]).min(coarse[1].max(fine[1])), parts(&|_| 2))
     }
 }
@@ -85,7 +87,8 @@ impl Splitter<'_> {
 /// n rows, less its mean; and the law of that. It is Pearson's χ² without the pairs i = j.
 fn chi_square(cells: &Sorted, labels: [&[u32]; 2]) -> (f64, PairLaw) {
     let (mut statistic, mut law) = (0.0, PairLaw::default());
-    let mut sizes = labels.map(|codes| vec![0_u32; codes.iter().max().map_or(0, |&most| most as usize + 1)]);
+    let mut sizes =
+        labels.map(|codes| vec![0_u32; codes.iter().max().map_or(0, |&most| most as usize + 1)]);
     let mut table = Vec::new();
     for cell in &cells.ties {
         let rows = &cells.order[cell.start as usize..cell.end as usize];
@@ -141,7 +144,8 @@ fn discriminants(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Vec<Vec<u32>
     let index = |at: usize| {
         let [fitted, all] = [&fits, &means].map(|of| dot(of.column(at), of.column(at)));
         // The largest squared canonical correlation of noise is near this edge (Wachter, 1980).
-        let [levels, terms] = [labels[at].counts.len(), basis.size()].map(|count| count as f64 / rows as f64);
+        let [levels, terms] =
+            [labels[at].counts.len(), basis.size()].map(|count| count as f64 / rows as f64);
         let edge = ((levels * (1.0 - terms)).sqrt() + (terms * (1.0 - levels)).sqrt()).powi(2);
         // Single precision hides the rounding error that would otherwise break ties.
         let rounded: Vec<f64> = fits.column(at).iter().map(|&fit| f64::from(fit as f32)).collect();

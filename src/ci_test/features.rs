@@ -9,7 +9,7 @@ use super::rows::{Columns, chunks, map_jobs, reduce};
 use super::side::{HIGHEST_ORDER, Shape, Side};
 use crate::numeric::dense::product;
 use crate::numeric::inner::inner;
-use crate::numeric::sums::{dot, sum_pairs};
+use crate::numeric::sums::{dot, power_sums};
 use crate::{Result, Warning, infer};
 
 /// With many rows, a side has fewer features, so as to hold no more values than this.
@@ -53,12 +53,7 @@ impl Features {
 
     pub fn shape(&self, position: usize) -> infer::Shape {
         let values = self.values.column(position);
-        let powers = [
-            dot(values, values),
-            sum_pairs(values, values, |a, b| a * a * b),
-            sum_pairs(values, values, |a, b| a * a * b * b),
-        ];
-        infer::Shape::from_sums(values.len() as f64, powers)
+        infer::Shape::from_sums(values.len() as f64, power_sums(values))
     }
 
     pub fn new(sides: [Side; 2], basis: &mut Basis<'_>) -> Result<Self> {

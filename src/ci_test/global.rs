@@ -89,8 +89,9 @@ fn test_groups(
         let Sums { sums, scatter, powers, expected } = &total;
         let mut weight = products.len() as f64;
         if *kind == Dependence::Monotone {
-            let singly = (products.iter().zip(sums).zip(expected))
-                .filter_map(|((product, &sum), &variance)| rare.test(product.features, sum, variance));
+            let singly = (products.iter().zip(sums).zip(expected)).filter_map(
+                |((product, &sum), &variance)| rare.test(product.features, sum, variance),
+            );
             parts.extend(singly.inspect(|part| weight -= part.weight));
         }
         let mut moments = Moments::default();

@@ -36,7 +36,11 @@ pub(super) fn with_many_levels(side: &Side) -> Vec<Label> {
 }
 
 /// Each test weighs as much as the products that it covers.
-pub(super) fn test(labels: &[Vec<Label>; 2], features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> {
+pub(super) fn test(
+    labels: &[Vec<Label>; 2],
+    features: &Features,
+    basis: &Basis<'_>,
+) -> Result<Vec<Part>> {
     let mut tested = [Vec::new(), Vec::new()];
     for (tested, labels) in tested.iter_mut().zip(labels) {
         for label in labels {
@@ -46,9 +50,11 @@ pub(super) fn test(labels: &[Vec<Label>; 2], features: &Features, basis: &Basis<
     let mut parts = Vec::new();
     for side in (0..2).filter(|&side| !tested[side].is_empty()) {
         let is_plain = |feature: &Feature| {
-            feature.order <= SMOOTH && labels[1 - side].iter().all(|label| label.column != feature.column)
+            feature.order <= SMOOTH
+                && labels[1 - side].iter().all(|label| label.column != feature.column)
         };
-        let mut others: Vec<Feature> = features.sides[1 - side].iter().copied().filter(is_plain).collect();
+        let mut others: Vec<Feature> =
+            features.sides[1 - side].iter().copied().filter(is_plain).collect();
         let key = |feature: &Feature| (feature.column, feature.order > 1);
         others.sort_by_key(key);
         for group in others.chunk_by(|a, b| key(a) == key(b)) {
@@ -56,13 +62,21 @@ pub(super) fn test(labels: &[Vec<Label>; 2], features: &Features, basis: &Basis<
             let response = Response::new(group, features, basis)?;
             parts.extend(map_jobs(tested[side].len(), features.values.rows, |at| {
                 let levels = &tested[side][at];
-                Part { kind, weight: levels.degrees() * group.len() as f64, pvalue: levels.pvalue(&response) }
+                Part {
+                    kind,
+                    weight: levels.degrees() * group.len() as f64,
+                    pvalue: levels.pvalue(&response),
+                }
             }));
         }
     }
     for (x, y) in tested[0].iter().flat_map(|x| tested[1].iter().map(move |y| (x, y))) {
         let pvalue = cells::pvalue([x.factor, y.factor], basis)?;
-        parts.extend(pvalue.map(|pvalue| Part { kind: Monotone, weight: x.degrees() * y.degrees(), pvalue }));
+        parts.extend(pvalue.map(|pvalue| Part {
+            kind: Monotone,
+            weight: x.degrees() * y.degrees(),
+            pvalue,
+        }));
     }
     Ok(parts)
 }
@@ -79,7 +93,8 @@ struct Response<'a> {
 impl<'a> Response<'a> {
     fn new(group: &[Feature], features: &'a Features, basis: &Basis<'_>) -> Result<Self> {
         let rows = features.values.rows;
-        let columns: Vec<_> = group.iter().map(|feature| features.values.column(feature.position)).collect();
+        let columns: Vec<_> =
+            group.iter().map(|feature| features.values.column(feature.position)).collect();
         let entries: Vec<_> = (0..group.len()).flat_map(|k| (0..=k).map(move |l| (k, l))).collect();
         let products = Columns::from_fn(rows, entries.len(), |at, out| {
             let factors = columns[entries[at].0].iter().zip(columns[entries[at].1]);
@@ -115,18 +130,23 @@ impl<'a> Levels<'a> {
         // Hutchinson's estimator: vectors r with E rrᵀ = A. Their means are treated exactly.
         let probes = Columns::from_fn(rows, PROBES, |at, out| {
             let mut rng = stream(0, at as u64);
-            let mut draw = |count: &u32| f64::from(*count > 1) * if rng.random() { 1.0 } else { -1.0 };
-            let values: Vec<f64> = counts.iter().map(|count| draw(count) / f64::from(*count).sqrt()).collect();
+            let mut draw =
+                |count: &u32| f64::from(*count > 1) * if rng.random() { 1.0 } else { -1.0 };
+            let values: Vec<f64> =
+                counts.iter().map(|count| draw(count) / f64::from(*count).sqrt()).collect();
             out.iter_mut().zip(codes).for_each(|(out, &code)| *out = values[code as usize]);
             let mean = sum(out) / rows as f64;
             out.iter_mut().for_each(|out| *out -= mean);
         });
         let fits = basis.fit(&probes)?;
-        let [all, fitted] = [&probes, &fits].map(|of| (0..PROBES).map(|at| dot(of.column(at), of.column(at))).sum::<f64>());
+        let [all, fitted] = [&probes, &fits]
+            .map(|of| (0..PROBES).map(|at| dot(of.column(at), of.column(at))).sum::<f64>());
         let overlap = |(row, inflation): (usize, &f64)| {
             let (size, variance) = (f64::from(counts[codes[row] as usize]), inflation * inflation);
-            let probed: f64 = (0..PROBES).map(|at| probes.column(at)[row] * fits.column(at)[row]).sum();
-            let exact = ((rows as f64).recip() - (1.0 - variance.recip()) / size) * f64::from(size > 1.0);
+            let probed: f64 =
+                (0..PROBES).map(|at| probes.column(at)[row] * fits.column(at)[row]).sum();
+            let exact =
+                ((rows as f64).recip() - (1.0 - variance.recip()) / size) * f64::from(size > 1.0);
             (probed / PROBES as f64 + exact) * variance
         };
         let left = (1.0 - fitted / all) * (rows - 1) as f64 / (rows - basis.size()) as f64;
@@ -150,20 +170,27 @@ impl<'a> Levels<'a> {
             let [total, pairs] = &mut sums[code as usize];
             (*total, *pairs) = (*total + value, *pairs + 2.0 * *total * value);
         }
-        sums.iter().zip(&self.factor.counts).map(|(sums, &count)| sums[1] / f64::from(count).powi(power)).sum()
+        sums.iter()
+            .zip(&self.factor.counts)
+            .map(|(sums, &count)| sums[1] / f64::from(count).powi(power))
+            .sum()
     }
 
     /// The p-value of Σᵢ≠ⱼ Aᵢⱼ·bᵢ·bⱼ. Its law is that under permutation, rescaled to the variance
     /// that the fitted covariances of the rows give.
     fn pvalue(&self, response: &Response<'_>) -> f64 {
         let centred = |values: &&[f64]| {
-            let bias: f64 = values.iter().zip(&self.overlaps).map(|(b, overlap)| b * b * overlap).sum();
+            let bias: f64 =
+                values.iter().zip(&self.overlaps).map(|(b, overlap)| b * b * overlap).sum();
             self.pair_sum(values, 1) + bias
         };
         let statistic: f64 = response.columns.iter().map(centred).sum();
         let entries = response.multiplicities.iter().enumerate();
-        let fitted: f64 = entries.map(|(at, times)| times * self.pair_sum(response.covariances.column(at), 2)).sum();
-        let per_feature: f64 = self.factor.counts.iter().map(|&count| 1.0 - f64::from(count).recip()).sum();
+        let fitted: f64 = entries
+            .map(|(at, times)| times * self.pair_sum(response.covariances.column(at), 2))
+            .sum();
+        let per_feature: f64 =
+            self.factor.counts.iter().map(|&count| 1.0 - f64::from(count).recip()).sum();
         let ratio = (fitted / (per_feature * response.columns.len() as f64)).max(1.0) * self.left;
         PairLaw::new(&self.pairs, &response.pairs).tail(statistic / ratio.sqrt())
     }

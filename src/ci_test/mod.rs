@@ -150,6 +150,7 @@ impl CiTest {
         x.require_shape("x", rows)?;
         y.require_shape("y", rows)?;
         given.require_length("given", rows)?;
+        let (x, y, given) = (&x.split_missing()?, &y.split_missing()?, &given.split_missing()?);
         if rows < 2 {
             require_rows("ci_test", rows, basis::FEWEST_ROWS + 2 * given.width())?;
         }

@@ -62,7 +62,8 @@ impl Sample {
         let y = variables.split_off(x_width);
         let mut sides = [variables, y];
         // A label of its own for every row says nothing about any row.
-        let is_id = |variable: &Variable| matches!(variable, Variable::Factor(f) if f.counts.len() == rows);
+        let is_id =
+            |variable: &Variable| matches!(variable, Variable::Factor(f) if f.counts.len() == rows);
         sides.iter_mut().for_each(|side| side.retain(|variable| !is_id(variable)));
         let swapped = canonicalize(&mut sides, &mut given, rows, monitor)?;
         let (mut order, strata) = Strata::new(&given, rows);
@@ -185,7 +186,8 @@ impl<'a> Coloured<'a> {
     /// at random.
     fn recode(self, one_sided: &[Vec<u64>], seed: u64) {
         let mut rng = stream(seed, 0);
-        for ((variable, colours), own) in self.variables.iter_mut().zip(self.levels).zip(one_sided) {
+        for ((variable, colours), own) in self.variables.iter_mut().zip(self.levels).zip(one_sided)
+        {
             let Variable::Factor(Factor { codes, counts }) = variable else { continue };
             let key = |level: usize| (Reverse(counts[level]), own[level]);
             let mut levels: Vec<usize> = (0..counts.len()).collect();

@@ -161,6 +161,7 @@ impl Problem {
     ) -> Result<Self> {
         x.require_shape("x", y.len())?;
         given.require_length("given", y.len())?;
+        y.require_complete("y", None)?;
         let bytes_per_row =
             64 + if scale == Scale::Rank { 16 } else { 28 } * (x.width() + given.width());
         require_memory("the neighbour search", y.len() as f64 * bytes_per_row as f64)?;

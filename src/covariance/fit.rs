@@ -12,6 +12,7 @@ use crate::numeric::dense::{
     update, values_of, weighted,
 };
 use crate::numeric::simd::any;
+use crate::numeric::sums::higher_powers;
 use crate::{Monitor, Result};
 
 /// Beyond this, a row's residual says too little about its noise.
@@ -95,10 +96,8 @@ impl<'a> Fit<'a> {
     pub fn split(&self, rows: Range<usize>) -> Split {
         let mut fitted = Matrix::zeros(rows.len(), self.x.ncols());
         let mut leverages = vec![0.0; rows.len()];
-        let first = self.slices.partition_point(|slice| slice.rows.end <= rows.start);
-        let later = self.slices.iter().enumerate().skip(first);
-        for (index, slice) in later.take_while(|(_, slice)| slice.rows.start < rows.end) {
-            let shared = slice.rows.start.max(rows.start)..slice.rows.end.min(rows.end);
+        for (index, shared) in self.slices_within(&rows) {
+            let slice = &self.slices[index];
             let (ranks, start) = (&self.ranks[shared.clone()], shared.start - rows.start);
             slice.basis.write_leverages(ranks, &mut leverages[start..]);
             for (column, coefficients) in self.coefficients.get(index).col_iter().enumerate() {
@@ -154,6 +153,34 @@ impl<'a> Fit<'a> {
             }
         };
         Stack::sums(&extents(&self.slices), (pairs, width), monitor, term).map(PairSums)
+    }
+
+    /// Σₖ fₖᵖ over `rows` for p = 2 to 4, where f has the given coefficients on the polynomials.
+    pub fn power_sums(&self, rows: &Range<usize>, function: &[f64]) -> [f64; 3] {
+        let mut totals = [0.0; 3];
+        for (index, shared) in self.slices_within(rows) {
+            let (ranks, mut c) = (&self.ranks[shared], [0.0; MOST_FUNCTIONS]);
+            let height = self.coefficients.height;
+            c[..height].copy_from_slice(&function[index * height..][..height]);
+            let sums = self.slices[index].basis.sums(
+                ranks,
+                ranks,
+                #[inline(always)]
+                move |q, _| higher_powers(combination(c, q)),
+            );
+            totals = [0, 1, 2].map(|at| totals[at] + sums[at]);
+        }
+        totals
+    }
+
+    /// The index of each slice that meets `rows`, and the rows that they share.
+    fn slices_within(&self, rows: &Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+        let Range { start, end } = *rows;
+        let first = self.slices.partition_point(|slice| slice.rows.end <= start);
+        let later = self.slices.iter().enumerate().skip(first);
+        (later.take_while(move |(_, slice)| slice.rows.start < end)).map(move |(index, slice)| {
+            (index, slice.rows.start.max(start)..slice.rows.end.min(end))
+        })
     }
 
     /// Σₖ wₖ² for each column, over the rows that are fitted.

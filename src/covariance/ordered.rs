@@ -40,6 +40,7 @@ impl Ordering {
     /// Checks x and y, and orders by y.
     pub fn checked(purpose: &str, x: &Table, y: &Column) -> Result<Self> {
         x.require_shape("x", y.len())?;
+        y.require_complete("y", None)?;
         require_rows(purpose, y.len(), FEWEST_ROWS)?;
         require_memory(purpose, y.len() as f64 * (BYTES_PER_ROW + 8 * x.width()) as f64)?;
         let (ordering, checked) =

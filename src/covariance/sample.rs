@@ -64,7 +64,9 @@ pub(crate) fn require_numbers(table: &Table, argument: &str) -> Result<()> {
                 "{} holds labels, which have no mean; pass one indicator column for each label",
                 table.describe(argument, position)
             );
-            column.require_finite(argument, (table.width() > 1).then_some(position))
+            let position = (table.width() > 1).then_some(position);
+            column.require_complete(argument, position)?;
+            column.require_finite(argument, position)
         })
         .collect::<Vec<_>>()
         .into_iter()

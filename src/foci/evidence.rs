@@ -22,22 +22,24 @@ const WORTH_TESTING_SINGLY: f64 = 0.2;
 /// A feature that the others predict can raise ξ by up to this much, only by changing the metric.
 const REWEIGHTING_GAIN: f64 = 0.25;
 
+/// The search is the same whatever `most` is, so a limit that it does not reach changes nothing.
 pub(super) fn select(search: &Search, most: usize) -> Result<Vec<Step>> {
-    let (most, pvalues) = (most.min(MOST_TESTED), &Pvalues::new(search));
+    let pvalues = &Pvalues::new(search);
     let (mut path, mut dropped) = (Vec::new(), Vec::new());
     for _ in 0..MOST_TESTED {
-        let (earlier, pause) = (features(&path), most.min(path.len() + STEPS_BETWEEN_CHECKS));
+        let (earlier, pause) =
+            (features(&path), MOST_TESTED.min(path.len() + STEPS_BETWEEN_CHECKS));
         let declined = search.advance(&mut path, &dropped, pause, true)?;
         let is_paused = path.len() == pause;
         let mut selected = features(&path);
         prune(search, pvalues, &mut selected, &mut dropped)?;
         let kept = selected.clone();
         let leads = features(&declined[..declined.len().min(SECOND_CHANCES)]);
-        add_significant(search, pvalues, &mut selected, &leads, most)?;
+        add_significant(search, pvalues, &mut selected, &leads)?;
         if selected == kept
             && let unexplained = search.loss(&kept)?
             && unexplained > NOTHING_LEFT * search.problem.response.baseline
-            && let Some((group, loss)) = best_group(search, &kept, most - kept.len())?
+            && let Some((group, loss)) = best_group(search, &kept)?
             && loss < unexplained
         {
             selected.extend(group);
@@ -50,9 +52,16 @@ pub(super) fn select(search: &Search, most: usize) -> Result<Vec<Step>> {
         }
         // Another round can find more only if this one ended on something new.
         let explored = if is_paused { &earlier } else { &kept };
-        if selected.iter().all(|feature| explored.contains(feature)) {
+        let is_far_past = selected.len() >= most.saturating_add(STEPS_BETWEEN_CHECKS);
+        if is_far_past || selected.iter().all(|feature| explored.contains(feature)) {
             break;
         }
+    }
+    if path.len() > most {
+        // A feature may have been needed only beside one that is now cut off.
+        let mut selected = features(&path[..most]);
+        prune(search, pvalues, &mut selected, &mut dropped)?;
+        path = search.path(&selected)?;
     }
     Ok(path)
 }
@@ -63,7 +72,6 @@ fn add_significant(
     pvalues: &Pvalues,
     selected: &mut Vec<usize>,
     leads: &[usize],
-    most: usize,
 ) -> Result<()> {
     if leads.is_empty()
         || pvalues.of(leads, selected)?.is_some_and(|pvalue| pvalue > WORTH_TESTING_SINGLY)
@@ -77,7 +85,9 @@ fn add_significant(
     tested.retain(|lead| lead.0 <= threshold(search));
     tested.sort_by(|a, b| a.0.total_cmp(&b.0));
     for (place, (_, lead)) in tested.into_iter().enumerate() {
-        if selected.len() < most && (place == 0 || test(lead, selected)?.0 <= threshold(search)) {
+        if selected.len() < MOST_TESTED
+            && (place == 0 || test(lead, selected)?.0 <= threshold(search))
+        {
             selected.push(lead);
         }
     }

@@ -43,7 +43,7 @@ impl Search<'_> {
 
     /// The features that are neither `taken` nor constant.
     pub fn candidates(&self, taken: &[usize]) -> Vec<usize> {
-        let varies = |feature: usize| self.problem.x[feature].distinct != Some(1);
+        let varies = |feature: usize| !self.x.columns()[feature].is_constant();
         (0..self.x.width()).filter(|feature| varies(*feature) && !taken.contains(feature)).collect()
     }
 

@@ -19,18 +19,14 @@ const FINALISTS: usize = 8;
 /// The pair or triple that most lowers the loss of `selected`, with that loss.
 ///
 /// All are screened with one neighbour on a subsample, and the best again on all rows.
-pub(super) fn best_group(
-    search: &Search,
-    selected: &[usize],
-    room: usize,
-) -> Result<Option<(Vec<usize>, f64)>> {
+pub(super) fn best_group(search: &Search, selected: &[usize]) -> Result<Option<(Vec<usize>, f64)>> {
     let candidates = search.candidates(selected);
     let mut groups = Vec::new();
-    if room >= 2 && selected.len() <= MOST_SELECTED && candidates.len() <= WIDEST_FOR_PAIRS {
+    if selected.len() <= MOST_SELECTED && candidates.len() <= WIDEST_FOR_PAIRS {
         for (at, &first) in candidates.iter().enumerate() {
             for (next, &second) in candidates.iter().enumerate().skip(at + 1) {
                 groups.push(vec![first, second]);
-                if room >= 3 && candidates.len() <= WIDEST_FOR_TRIPLES {
+                if candidates.len() <= WIDEST_FOR_TRIPLES {
                     groups.extend(
                         candidates[next + 1..].iter().map(|&third| vec![first, second, third]),
                     );

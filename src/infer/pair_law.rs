@@ -4,6 +4,7 @@
 //! moments describes. Or one block may add most of it, as when rare events gather in one group of
 //! rows; that is far likelier than the moments suggest. The tail is the larger of the two chances.
 
+use super::pairs::Component;
 use super::skewed::Skewed;
 use super::{Pairs, SumLaw};
 
@@ -54,9 +55,13 @@ impl PairLaw {
         let rows = per_row.powi(3) * a.effects[1] * b.effects[1] * n / ((n - 1.0) * (n - 2.0));
         let pairs = 2.0 * per_pair * a.remainder[1].max(0.0) * b.remainder[1].max(0.0);
         // The third corner of a triangle in a clique of m rows is one of m − 2, and m ≈ n/kurtosis.
-        let [corner_a, corner_b] =
-            [a, b].map(|side| side.typical(|c| c.strength * (n - 2.0 * c.shape.kurtosis).max(0.0)));
-        let [step_a, step_b] = [a, b].map(|side| side.typical(|c| c.strength * c.shape.squared_step()));
+        // Among unequal components the largest rule the far tail, so they count for more.
+        let corner = |c: &Component| c.strength * (n - 2.0 * c.shape.kurtosis).max(0.0);
+        let [corner_a, corner_b] = [a, b].map(|side| {
+            side.typical(|c| corner(c).powi(2)) / side.typical(corner).max(f64::MIN_POSITIVE)
+        });
+        let [step_a, step_b] =
+            [a, b].map(|side| side.typical(|c| c.strength * c.shape.squared_step()));
         self.variance += variance;
         self.third[0] += rows.max(0.0) + pairs;
         self.third[1] += 4.0 * variance * corner_a * corner_b / (n - 2.0);
@@ -70,10 +75,17 @@ impl PairLaw {
         let spread = n * n / (n - 1.0);
         for (a, b) in a.components.iter().flat_map(|a| b.components.iter().map(move |b| (a, b))) {
             let law = SumLaw::new(a.shape, b.shape, n);
-            let (square, slope) = (spread * a.strength * b.strength, per_row * spread.sqrt() * a.slope * b.slope);
+            let (square, slope) =
+                (spread * a.strength * b.strength, per_row * spread.sqrt() * a.slope * b.slope);
             let variance = per_pair * a.squares * b.squares + slope * slope;
             let (count, linear) = (a.count * b.count, slope - square * law.skew());
-            self.blocks.extend((variance > 0.0).then_some(Block { count, law, square, linear, variance }));
+            self.blocks.extend((variance > 0.0).then_some(Block {
+                count,
+                law,
+                square,
+                linear,
+                variance,
+            }));
         }
     }
 
@@ -99,7 +111,8 @@ impl PairLaw {
         let chances: Vec<f64> = self.blocks.iter().map(|block| block.tail(large)).collect();
         let each = || self.blocks.iter().zip(&chances);
         let expected: f64 = each().map(|(block, chance)| block.count * chance).sum();
-        let alone = |block: &Block, chance: f64| block.count * libm::exp((chance - expected).min(0.0));
+        let alone =
+            |block: &Block, chance: f64| block.count * libm::exp((chance - expected).min(0.0));
         if each().map(|(block, &chance)| alone(block, chance) * chance).sum::<f64>() <= floor {
             return 0.0;
         }

@@ -40,7 +40,13 @@ impl Component {
         let norm = Self::norm(shape, n);
         // The indicator of one row has no pairs.
         let strength = if norm > 1e-6 * n * n { (pairs / norm).max(0.0) } else { 0.0 };
-        Self { count, shape, strength, squares: strength * strength * norm.max(0.0), slope: singles / n }
+        Self {
+            count,
+            shape,
+            strength,
+            squares: strength * strength * norm.max(0.0),
+            slope: singles / n,
+        }
     }
 }
 
@@ -111,15 +117,21 @@ impl Pairs {
             let value = run.within - centre;
             (least, most) = (value.min(least), value.max(most));
             let (total, square) = (run.size * value, run.size * value * value);
-            powers = [powers[0] + square, powers[1] + square * value, powers[2] + square * value * value];
-            sums[0] += (run.size - 1.0) * square * within + 2.0 * total * (earlier[0] + upper * earlier[1]);
+            powers = [
+                powers[0] + square,
+                powers[1] + square * value,
+                powers[2] + square * value * value,
+            ];
+            sums[0] += (run.size - 1.0) * square * within
+                + 2.0 * total * (earlier[0] + upper * earlier[1]);
             sums[1] += total * effect;
             earlier = [earlier[0] + total * lower, earlier[1] + total];
         });
         let variance = powers[0] / n;
         let sums = [sums[0] / variance, sums[1] / variance.sqrt()];
         let mut component = Component::new(1.0, Shape::from_sums(n, powers), sums, n);
-        component.shape = component.shape.reaching((least / variance.sqrt(), most / variance.sqrt()));
+        component.shape =
+            component.shape.reaching((least / variance.sqrt(), most / variance.sqrt()));
         Self { components: vec![component], ..pairs }
     }
 
@@ -151,7 +163,9 @@ impl Pairs {
             Some((run, total))
         });
         let [mean_total, mean_offset] = (totals.clone())
-            .fold([0.0; 2], |sums, (run, total)| [sums[0] + run.size * total, sums[1] + run.size * run.offset])
+            .fold([0.0; 2], |sums, (run, total)| {
+                [sums[0] + run.size * total, sums[1] + run.size * run.offset]
+            })
             .map(|sum| sum / n);
         let constant = mean_total / (n - 1.0);
         let mut pairs = Self { rows: n, ..Self::default() };
@@ -160,14 +174,17 @@ impl Pairs {
         for (run @ Run { size, .. }, total) in totals {
             let additive = (total - mean_total) / (n - 2.0);
             let (u, v) = (run.above - constant - additive, -additive);
-            let (within, tied_pairs) = (run.within - constant - 2.0 * additive, size * (size - 1.0));
+            let (within, tied_pairs) =
+                (run.within - constant - 2.0 * additive, size * (size - 1.0));
             let effect = additive + run.offset - mean_offset;
             pairs.effects[0] += size * effect.powi(2);
             pairs.effects[1] += size * effect.powi(3);
             pairs.remainder[0] += tied_pairs * within.powi(2)
                 + 2.0 * size * (lower[2] + v * (2.0 * lower[1] + v * lower[0]));
             pairs.remainder[1] += tied_pairs * within.powi(3)
-                + 2.0 * size * (lower[3] + v * (3.0 * lower[2] + v * (3.0 * lower[1] + v * lower[0])));
+                + 2.0
+                    * size
+                    * (lower[3] + v * (3.0 * lower[2] + v * (3.0 * lower[1] + v * lower[0])));
             (0..4).for_each(|power| lower[power] += size * u.powi(power as i32));
             visit(run, effect, within, [u, v]);
         }
@@ -214,7 +231,8 @@ impl Groups {
 
     fn components(self, n: f64, squares: f64) -> Vec<Component> {
         let component = |bucket: &Bucket| {
-            let (size, sums) = (bucket.size / bucket.weight, bucket.sums.map(|sum| sum / bucket.weight));
+            let (size, sums) =
+                (bucket.size / bucket.weight, bucket.sums.map(|sum| sum / bucket.weight));
             let count = bucket.weight / sums[usize::from(size < 1.1)].powi(2);
             let variance = size / n * (1.0 - size / n);
             let sums = [sums[0] / variance, sums[1] / variance.sqrt()];

@@ -52,7 +52,8 @@ impl SumLaw {
     /// P(|S| ≥ |z|), and no less than under a normal law.
     pub fn two_sided(&self, z: f64) -> f64 {
         let (law, z) = if z < 0.0 { (self.mirrored(), -z) } else { (*self, z) };
-        (law.tail_with(z, Table::observed_tail) + law.mirrored().tail(z)).clamp(2.0 * normal_tail(z), 1.0)
+        (law.tail_with(z, Table::observed_tail) + law.mirrored().tail(z))
+            .clamp(2.0 * normal_tail(z), 1.0)
     }
 
     /// The χ² value, on one degree of freedom, that is as surprising as z.

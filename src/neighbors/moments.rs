@@ -36,7 +36,12 @@ impl Graph {
         // gives them as many triangles as they can have. Equal rows do form such cliques.
         let clique = |squares: f64, weight: f64, surplus| {
             let size = (1.0 + weight.recip()).clamp(2.0, n - 1.0);
-            Clique { count: squares / (size * (size - 1.0) * weight * weight), size, weight, surplus }
+            Clique {
+                count: squares / (size * (size - 1.0) * weight * weight),
+                size,
+                weight,
+                surplus,
+            }
         };
         let (mut cliques, mut left) = (Vec::new(), [layer.squared_weights, layer.cubed_weights]);
         self.for_each_block(0, |from, to, weight| {
@@ -77,7 +82,10 @@ impl Graph {
             *total += step;
             Some(*total - own)
         });
-        (in_degrees.map(|degree| (degree - 1.0) / 2.0).collect(), own.iter().map(|own| own * own).sum())
+        (
+            in_degrees.map(|degree| (degree - 1.0) / 2.0).collect(),
+            own.iter().map(|own| own * own).sum(),
+        )
     }
 
     /// Σᵢⱼ wᵢⱼ·wⱼᵢ, the diagonal included.

@@ -27,7 +27,9 @@ impl<'a> Points<'a> {
         let tells_pairs_apart = |axis: &&Axis| {
             axis.distinct != Some(1) && !(axis.is_categorical() && axis.distinct == Some(rows))
         };
-        let mut axes: Vec<_> = axes.into_iter().filter(tells_pairs_apart).collect();
+        let axes =
+            axes.into_iter().flat_map(|axis| [axis].into_iter().chain(axis.missing.as_deref()));
+        let mut axes: Vec<_> = axes.filter(tells_pairs_apart).collect();
         axes.sort_by_key(|axis| axis.is_categorical());
         let numeric = axes.iter().filter(|axis| !axis.is_categorical()).count();
         let magnitudes = axes.iter().filter_map(|axis| match axis.coordinates {

@@ -46,3 +46,19 @@ pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
     );
     (f64::from_bits(flip(least) as u64), f64::from_bits(flip(most) as u64))
 }
+
+/// The square, the cube and the fourth power.
+#[inline(always)]
+pub(crate) fn higher_powers(value: f64) -> [f64; 3] {
+    let square = value * value;
+    [square, square * value, square * square]
+}
+
+/// The sums of [`higher_powers`].
+pub(crate) fn power_sums(values: &[f64]) -> [f64; 3] {
+    [
+        dot(values, values),
+        sum_pairs(values, values, |a, b| a * a * b),
+        sum_pairs(values, values, |a, b| (a * a) * (b * b)),
+    ]
+}

@@ -140,6 +140,7 @@ fn within<'a>(
     require_length(argument, column.len(), rows)?;
     let name = || column.describe(argument, None);
     require!(!column.is_categorical(), "{} holds labels; pass numbers", name());
+    column.require_complete(argument, None)?;
     let values = column.floats();
     match values.iter().position(|value| !(low..=high).contains(value)) {
         None => Ok(values),

@@ -42,8 +42,13 @@ impl Sorted {
         Self { order: inverse(places), ties: Vec::new() }
     }
 
-    /// Sorts a column. Categories go by their codes.
+    /// Sorts a column. Categories go by their codes, and missing rows come last.
     pub fn of(column: &Column) -> Self {
+        if column.missing().is_some() {
+            let mut sorted = Self::all_tied(column.len());
+            sorted.refine_by(column);
+            return sorted;
+        }
         match column.values() {
             Values::Real(values) => Self::new(values),
             Values::Integer(values) => Self::new(values),
@@ -118,6 +123,9 @@ impl Sorted {
 
     /// [`refine`](Self::refine) by a column.
     pub fn refine_by(&mut self, column: &Column) {
+        if let Some(missing) = column.missing() {
+            self.refine(&Vec::from_iter(missing.iter().map(|&missing| u32::from(missing))));
+        }
         match column.values() {
             Values::Real(values) => self.refine(values),
             Values::Integer(values) => self.refine(values),

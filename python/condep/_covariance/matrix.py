@@ -144,7 +144,7 @@ def conditional_covariance(
     if psd not in (True, False):
         raise TypeError(f"psd must be True or False, not {psd!r}")
     run = runtime("conditional_covariance", workers, progress)
-    xs, ys = read(run, nan_policy, x=x, y=y)
+    xs, ys = read(run, nan_policy, (), (), x=x, y=y)
     ys.require_one_column()
     expand(xs, run[0])
     seed = seed_of(rng) if method == "paper" else None

@@ -90,7 +90,7 @@ def quadratic_functional(
     size = None if basis_size == "auto" else count("basis_size", basis_size)
     pairs = _pairs(bounds)
     run = runtime("quadratic_functional", workers, progress)
-    columns = read(run, nan_policy, xi=xi, xj=xj, y=y)
+    columns = read(run, nan_policy, (), (), xi=xi, xj=xj, y=y)
     for column in columns:
         column.require_one_column()
     packed, size, messages = _core.quadratic_functional(

@@ -61,7 +61,7 @@ class SirResult(Result):
         and times are converted to the unit that the fit had.
         """
         run = runtime("transform", workers, False)
-        (xs,) = read(run, nan_policy, ("x",), x=x)
+        (xs,) = read(run, nan_policy, ("x",), (), x=x)
         encode(xs, self._schema, run[0])
         return _core.project(xs.table, self._centres, self.directions, run)
 
@@ -147,7 +147,7 @@ def sir(
         choice("n_directions", n_directions, ("auto",))
     wanted = None if n_directions == "auto" else count("n_directions", n_directions)
     run = runtime("sir", workers, progress)
-    xs, ys = read(run, nan_policy, x=x, y=y)
+    xs, ys = read(run, nan_policy, (), (), x=x, y=y)
     ys.require_one_column()
     schema = expand(xs, run[0])
     directions, eigenvalues, pvalues, centres, (rows, variates), messages = _core.sir(

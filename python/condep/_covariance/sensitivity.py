@@ -2,18 +2,23 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from condep import _core
 from condep._covariance import estimates
 from condep._covariance.estimates import ConfidenceInterval
 from condep._covariance.indicators import expand
-from condep._input import read
+from condep._input import PREDICTORS, Data, apply_policy, convert, load_complete
+from condep._input.gaps import complete_rows, refusal, report_loss
+from condep._options import NAN_POLICIES, choice
 from condep._plot import frame
 from condep._plot.covariance import plot_indices
-from condep._results import Result
+from condep._results import Result, rows_used
 from condep._runtime import runtime, warn
-from condep._types import Floats, NanPolicy, TableLike
+from condep._types import Floats, NanPolicy, Runtime, TableLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,7 +84,8 @@ def sobol(
         x: The model's inputs: numbers, times or labels. Only their order is used.
         y: Its output, or one column for each output. A column of labels becomes one indicator
             for each label.
-        nan_policy: `"raise"`, or `"omit"` to use complete rows.
+        nan_policy: `"omit"` gives each output the rows that are complete in it and in x, and `n`
+            is an array if their numbers differ. `"keep"` counts missing as a value of an input.
         workers: The number of threads; None for all that are allowed.
         progress: Whether to show a bar; None shows one only for long, interactive work.
 
@@ -96,17 +102,53 @@ def sobol(
         [0.8, 0.2, 0.0]
     """
     run = runtime("sobol", workers, progress)
-    xs, ys = read(run, nan_policy, x=x, y=y)
-    expand(ys, run[0])
-    packed, messages = _core.sobol(xs.table, ys.table, run)
-    warn(messages)
-    if not ys.is_flat:
-        packed = packed.reshape(xs.width, ys.width, -1)
+    choice("nan_policy", nan_policy, NAN_POLICIES)
+    xs, ys = both = convert(x=x, y=y)
+    if load_complete(both, run):
+        expand(ys, run[0])
+        (packed, doubts), names, n = _core.sobol(xs.table, ys.table, run), ys.names, xs.rows
+    else:
+        packed, doubts, names, n = _output_by_output(xs, ys, nan_policy, run)
+    warn(dict.fromkeys(doubts))
+    is_flat = ys.is_flat and len(names) == 1
+    packed = packed.reshape(xs.width, *[len(names)] * (not is_flat), -1)
     return SobolResult(
-        n=xs.rows,
+        n=n,
         first_order=packed[..., 0].copy(),
         standard_error=packed[..., 1].copy(),
         names=xs.names,
-        output_names=ys.names,
+        output_names=names,
         _packed=packed,
     )
+
+
+def _output_by_output(
+    xs: Data, ys: Data, nan_policy: NanPolicy, run: Runtime
+) -> tuple[Floats, list[str], tuple[Hashable, ...], Any]:
+    """The packed indices, the doubts, the outputs' names and `n`, when values are missing."""
+    input_gaps = xs.gaps(can_be_kept=True) * (nan_policy != "keep")
+    gaps = input_gaps + ys.gaps()
+    if nan_policy == "raise":
+        raise refusal(gaps[0])
+    usable, missing = complete_rows(input_gaps, xs.rows), ys.find_missing()
+    masks = [usable & ~missing[at] if at in missing else usable for at in range(ys.width)]
+    doubts = report_loss(gaps, [mask.sum() for mask in masks], xs.rows)
+    parts, names, counts = [], list[Hashable](), []
+    # Adjacent outputs with the same rows share the sorting of the inputs.
+    for _, group in groupby(range(ys.width), key=lambda at: masks[at].tobytes()):
+        positions = list(group)
+        inputs, outputs = xs.subset(range(xs.width)), ys.subset(positions)
+        for data in (inputs, outputs):
+            data.keep(masks[positions[0]])
+        apply_policy([inputs, outputs], run, "keep", PREDICTORS)
+        expand(outputs, run[0])
+        try:
+            packed, messages = _core.sobol(inputs.table, outputs.table, run)
+        except ValueError as error:
+            rows = f"in the {inputs.rows} rows that are left for {ys.describe(positions[0])}"
+            raise ValueError(f"{rows}, {error}") from None
+        parts.append(packed.reshape(xs.width, outputs.width, -1))
+        doubts += messages
+        names += outputs.names
+        counts += [inputs.rows] * outputs.width
+    return np.concatenate(parts, axis=1), doubts, tuple(names), rows_used(np.array(counts))

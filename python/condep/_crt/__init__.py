@@ -106,7 +106,8 @@ def crt(
         executor: Takes blocks of draws, with the same result as a local run.
         rng: The seed.
         workers: The number of threads; by default, all the cores allowed.
-        nan_policy: `"omit"` uses the complete rows only.
+        nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
+            in x and `given`, and omits the rows with no y.
         progress: Whether to show a bar; by default, only for long interactive work.
 
     References:

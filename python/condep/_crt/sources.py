@@ -169,7 +169,7 @@ def _as_floats(draws: NDArray[Any], y: Data) -> Floats:
     if draws.dtype.kind in "bf" and y.blocks[0].levels is None:
         return aligned(draws.astype(np.float64, copy=False))
     name = "the sampler's draws"
-    [block] = read((1, None), "raise", (name,), **{name: draws.ravel()})[0].blocks
+    [block] = read((1, None), "raise", (name,), (), **{name: draws.ravel()})[0].blocks
     values, known = block.values, y.blocks[0].levels
     if known is not None and not y.blocks[0].is_unordered:
         values = _positions(draws.ravel(), known)

@@ -1,6 +1,6 @@
 """The one way in for users' data: arrays, lists and frames become Rust tables."""
 
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Collection, Container, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,16 @@ from condep._input.arrays import array_blocks, as_array, block_of
 from condep._input.block import Block, table_of
 from condep._input.containers import column_library, frame_library, index_of
 from condep._input.frames import column_block, frame_blocks
+from condep._input.gaps import Gap, complete_rows, refusal, report_loss
 from condep._input.text import refuse_numbers_as_text
-from condep._options import choice
+from condep._options import NAN_POLICIES, choice
+from condep._runtime import warn
 from condep._types import Floats, Mask, NanPolicy, Runtime, TableLike
 
 _DOUBLE = np.dtype(np.float64)
 _NO_COLUMNS = _core.Table([], None, 1)
+# The arguments in which `nan_policy="keep"` counts missing as a value.
+PREDICTORS = ("x", "given", "strata")
 
 
 class Data:
@@ -28,6 +32,7 @@ class Data:
         is_flat: Whether the user passed something 1-D.
         labels: The user's column labels, if there are any.
         kept: Which of the user's rows are in `table`, if some were omitted.
+        missing: By position, the rows of each column that `table` marks as missing.
     """
 
     __slots__ = (
@@ -37,6 +42,7 @@ class Data:
         "is_flat",
         "kept",
         "labels",
+        "missing",
         "rows",
         "table",
         "width",
@@ -49,6 +55,7 @@ class Data:
         self.labels: Sequence[Hashable] | None = None
         self.index: Any = None
         self.kept: Mask | None = None
+        self.missing: dict[int, Mask] = {}
         if type(value) is np.ndarray and value.dtype is _DOUBLE and value.ndim in (1, 2):
             # The commonest case, which on small data would cost more to classify than to compute.
             self.blocks, self.is_flat, self.rows = [Block(value)], value.ndim == 1, len(value)
@@ -116,11 +123,11 @@ class Data:
     def load(self, workers: int | None) -> None:
         arrays = []
         for block in self.blocks:
-            if block.missing is not None:
+            if block.missing is not None and not self.missing:
                 raise _core.MissingValue
             arrays.append(block.values)
         names = None if self.labels is None else [*map(str, self.labels)]
-        self.table = table_of(arrays, names, workers) if arrays else _NO_COLUMNS
+        self.table = table_of(arrays, names, workers, self.missing) if arrays else _NO_COLUMNS
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__slots__ if name != "table"}
@@ -138,11 +145,34 @@ class Data:
             for at in range(block.width)
         ]
 
+    def subset(self, positions: Sequence[int]) -> "Data":
+        """Some of the columns under their present names, still to be loaded."""
+        part, columns, names = Data(self.argument, None), self.columns(), self.names
+        part.blocks, part.labels = (
+            [columns[at] for at in positions],
+            [names[at] for at in positions],
+        )
+        part.rows, part.width = self.rows, len(positions)
+        return part
+
     def numbers(self) -> Floats:
         """The columns as a matrix of floats, for an argument that cannot hold labels."""
         if any(block.levels is not None for block in self.blocks):
             raise TypeError(f"{self.argument} must hold numbers, not labels")
         return np.column_stack([block.values for block in self.blocks]).astype(np.float64)
+
+    def find_missing(self) -> dict[int, Mask]:
+        """By position, the missing rows of each column that has any."""
+        found, first = dict[int, Mask](), 0
+        for block in self.blocks:
+            gaps = block.gaps()
+            found |= {first + int(at): gaps[:, at] for at in np.flatnonzero(gaps.any(axis=0))}
+            first += block.width
+        return found
+
+    def gaps(self, can_be_kept: bool = False) -> list[Gap]:
+        missing = self.missing or self.find_missing()
+        return [Gap(self.describe(at), rows, can_be_kept) for at, rows in missing.items()]
 
     def keep(self, kept: Mask) -> None:
         self.kept, self.rows = kept, int(kept.sum())
@@ -153,33 +183,71 @@ def read(
     runtime: Runtime,
     nan_policy: NanPolicy,
     known_labels: Container[str] = (),
+    predictors: Collection[str] = PREDICTORS,
     /,
     **arguments: TableLike,
 ) -> list[Data]:
     """Convert arguments that describe the same rows. None gives a table with no columns.
 
     In the arguments that `known_labels` names, strings are labels even if they look like numbers.
+    In `predictors`, missing can count as a value; a method that has none refuses `"keep"`.
     """
-    choice("nan_policy", nan_policy, ("raise", "omit"))
+    choice("nan_policy", nan_policy, NAN_POLICIES)
+    if nan_policy == "keep" and not predictors:
+        raise ValueError(
+            "nan_policy='keep' does not apply, as this method needs every value as a number; "
+            "pass nan_policy='omit', or fill the missing values"
+        )
+    converted = convert(known_labels, **arguments)
+    if not load_complete(converted, runtime):
+        warn(apply_policy(converted, runtime, nan_policy, predictors))
+    return converted
+
+
+def convert(known_labels: Container[str] = (), /, **arguments: TableLike) -> list[Data]:
+    """The first step of `read`, after which the tables are still to be loaded."""
     converted = [Data(argument, value) for argument, value in arguments.items()]
     for data in converted:
         if data.argument not in known_labels:
             data.refuse_numbers_as_text()
-    present = [data for data in converted if data.width]
-    _require_aligned(present)
+    _require_aligned([data for data in converted if data.width])
+    return converted
+
+
+def load_complete(converted: list[Data], runtime: Runtime) -> bool:
+    """Load the tables unless a value is missing. Rust meets NaN as it copies, saving a pass."""
     try:
         for data in converted:
             data.load(runtime[0])
-        return converted
     except _core.MissingValue:
-        # Rust meets NaN as it copies, which spares complete data a pass.
-        pass
-    kept = complete_rows(present, nan_policy)
-    for data in converted:
-        if data.width:
+        return False
+    return True
+
+
+def apply_policy(
+    converted: list[Data], runtime: Runtime, nan_policy: NanPolicy, predictors: Container[str]
+) -> list[str]:
+    """Load tables that may have missing values. Returns any doubt about the rows omitted."""
+    present = [data for data in converted if data.width]
+    keeping = [data for data in present if nan_policy == "keep" and data.argument in predictors]
+    gaps = [
+        gap
+        for data in present
+        if data not in keeping
+        for gap in data.gaps(data.argument in predictors)
+    ]
+    if gaps and nan_policy == "raise":
+        raise refusal(gaps[0])
+    doubts = []
+    if gaps:
+        kept = complete_rows(gaps, present[0].rows)
+        doubts = report_loss(gaps, kept.sum(), len(kept))
+        for data in present:
             data.keep(kept)
+    for data in converted:
+        data.missing = data.find_missing() if data in keeping else {}
         data.load(runtime[0])
-    return converted
+    return doubts
 
 
 def _require_aligned(present: list[Data]) -> None:
@@ -197,25 +265,3 @@ def _require_aligned(present: list[Data]) -> None:
                     f"the indexes of {indexed.argument} and {data.argument} differ; align them "
                     "first, or pass .to_numpy() to pair the rows by position"
                 )
-
-
-def complete_rows(present: list[Data], nan_policy: NanPolicy) -> Mask:
-    """Which rows have no gap. Under `"raise"`, a gap is an error that names its column."""
-    kept = np.ones(present[0].rows, dtype=bool)
-    for data in present:
-        position = 0
-        for block in data.blocks:
-            gaps = block.gaps()
-            if nan_policy == "raise" and gaps.any():
-                column = int(gaps.any(axis=0).argmax())
-                raise ValueError(
-                    f"{data.describe(position + column)} has missing values "
-                    f"({gaps[:, column].sum()}, the first in row {gaps[:, column].argmax()}); "
-                    "fill them, or drop their rows (nan_policy='omit' in condep's functions)"
-                )
-            if gaps.all(axis=0).any():
-                column = position + int(gaps.all(axis=0).argmax())
-                raise ValueError(f"{data.describe(column)} has only missing values")
-            kept &= ~gaps.any(axis=1)
-            position += block.width
-    return kept

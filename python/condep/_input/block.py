@@ -1,6 +1,6 @@
 """Columns in one of the few forms that Rust reads."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ def categories(
     codes: NDArray[Any], levels: Any, *, ordered: bool = False, is_text: bool = False
 ) -> Block:
     """A column from codes in which -1 marks a missing value."""
-    values = codes.astype(np.int64 if ordered else np.uint32)
+    values = np.maximum(codes, 0).astype(np.int64 if ordered else np.uint32)
     return Block(values, codes < 0, levels, is_text=is_text)
 
 
@@ -76,7 +76,13 @@ def aligned(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def table_of(
-    arrays: Sequence[NDArray[Any]], names: Sequence[str] | None, workers: int | None
+    arrays: Sequence[NDArray[Any]],
+    names: Sequence[str] | None,
+    workers: int | None,
+    missing: Mapping[int, Mask] | None = None,
 ) -> _core.Table:
-    """Rust's copy of the values of some blocks."""
-    return _core.Table([*map(aligned, arrays)], names, workers)
+    """Rust's copy of the values of some blocks, with the `missing` rows of some columns marked."""
+    if not missing:
+        return _core.Table([*map(aligned, arrays)], names, workers)
+    without_nan = [np.where(a == a, a, 0) if a.dtype.kind == "f" else a for a in arrays]
+    return table_of(without_nan, names, workers).with_missing([*missing.items()])

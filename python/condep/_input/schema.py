@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from condep._input import Data
 from condep._input.block import Block
 from condep._input.text import refuse_numbers_as_text
+from condep._types import Mask
 
 
 class Coding(NamedTuple):
@@ -47,9 +48,10 @@ class Schema:
         for position, column in enumerate([] if _is_plain(data) else data.columns()):
             levels = None if column.levels is None else tuple(column.levels)
             if levels is not None and column.is_unordered:
-                seen: NDArray[Any] = np.flatnonzero(np.bincount(column.values))
+                codes = column.values if column.missing is None else column.values[~column.missing]
+                seen: NDArray[Any] = np.flatnonzero(np.bincount(codes))
                 if by_appearance:
-                    seen = seen[np.unique(column.values, return_index=True)[1].argsort()]
+                    seen = seen[np.unique(codes, return_index=True)[1].argsort()]
                 levels = tuple(levels[code] for code in seen)
             coding = Coding(levels, column.is_unordered, column.unit, column.origin)
             if coding != _PLAIN:
@@ -73,6 +75,11 @@ class Schema:
             for position, at in enumerate(self._order(data, by_name))
         ]
 
+    def match_missing(self, data: Data, *, by_name: bool = True) -> dict[int, Mask]:
+        """The missing rows of the columns that `match` gives, where values mean nothing."""
+        order = enumerate(self._order(data, by_name))
+        return {position: data.missing[at] for position, at in order if at in data.missing}
+
     def _order(self, data: Data, by_name: bool) -> list[int]:
         """Columns can go by name only if both sides have names."""
         if data.width != self.width:
@@ -91,6 +98,11 @@ class Schema:
         return [positions[label] for label in self.labels]
 
     def _convert(self, column: Block, coding: Coding, where: str) -> NDArray[Any]:
+        if column.missing is not None:
+            present = self._convert(column.take(~column.missing), coding, where)
+            values = np.zeros(len(column.values), present.dtype)
+            values[~column.missing] = present
+            return values
         if (kind := _kind(coding)) != _kind(column):
             refuse_numbers_as_text(column, where)
             raise TypeError(f"{where} must hold {kind}, as in {self.source}, not {_kind(column)}")

@@ -19,9 +19,10 @@ class Doubts:
     def __init__(self) -> None:
         self._named: dict[str, set[str]] = {}
 
-    def issue(self, doubts: Iterable[str], names: Names) -> None:
+    def issue(self, doubts: Iterable[str], names: Names, kind: str | None = None) -> None:
+        """Doubts of one `kind` count as the same, whatever their words."""
         for doubt in doubts:
-            columns, named = set[str]().union(*names), self._named.setdefault(doubt, set())
+            columns, named = set[str]().union(*names), self._named.setdefault(kind or doubt, set())
             if not columns <= named:
                 warn([in_context(doubt, names)])
                 named |= columns

@@ -24,7 +24,8 @@ class PgmpyTest:
             calls the columns of anything but a pandas frame x0, x1, ...
         categorical: The labels of further columns whose numbers stand for unordered levels.
         nan_policy: `"omit"` gives each test the rows that are complete in its own columns.
-            `PC.fit` refuses gaps, so fit it to `stand_in`.
+            `"keep"` counts missing as a value of every column. `PC.fit` refuses gaps, so fit it to
+            `stand_in`.
         workers: The number of threads for each test; by default, all the cores allowed.
 
     Attributes:

@@ -7,11 +7,12 @@ import numpy as np
 
 from condep import _core
 from condep._ci_test import CiTestResult, result_of
-from condep._input import Data, complete_rows
+from condep._input import Data
 from condep._input.block import table_of
-from condep._options import choice
+from condep._input.gaps import Gap, complete_rows, refusal, report_loss
+from condep._options import NAN_POLICIES, choice
 from condep._runtime import runtime
-from condep._types import NanPolicy
+from condep._types import Mask, NanPolicy
 from condep.causal._messages import Doubts, in_context
 
 _MOST_ANSWERS = 100_000
@@ -38,7 +39,7 @@ class Questions:
         doubts: Doubts | None = None,
     ) -> None:
         self._runtime = runtime("ci_test", workers, False)
-        choice("nan_policy", nan_policy, ("raise", "omit"))
+        choice("nan_policy", nan_policy, NAN_POLICIES)
         labels = table.labels or range(table.width)
         self._positions = {label: position for position, label in enumerate(labels)}
         if len(self._positions) < table.width:
@@ -53,13 +54,11 @@ class Questions:
         self._doubts = doubts or Doubts()
         unordered = self._locate(categorical)
         table.refuse_numbers_as_text(unordered)
+        if nan_policy == "raise" and (gaps := table.gaps(can_be_kept=True)):
+            raise refusal(gaps[0])
+        self._columns = [column.values.copy() for column in table.columns()]
         # Omitting is left to each question, which then loses only the rows that it must.
-        if nan_policy == "raise" and table.width:
-            complete_rows([table], nan_policy)
-        columns = table.columns()
-        self._columns = [column.values.copy() for column in columns]
-        gaps = (column.gaps().ravel() for column in columns)
-        self._gaps = {position: gap for position, gap in enumerate(gaps) if gap.any()}
+        self._omits, self._missing = nan_policy == "omit", table.find_missing()
         for position in unordered:
             codes = np.unique(self._columns[position], return_inverse=True)[1]
             self._columns[position] = codes.astype(np.uint32)
@@ -96,16 +95,25 @@ class Questions:
         self, question: Question, compute: Callable[[Tables], tuple[Answer, list[str]]]
     ) -> Answer:
         names = [[self._names[at] for at in part] for part in question]
-        gaps = [self._gaps[at] for part in question for at in part if at in self._gaps]
-        rows = ~np.any(gaps, axis=0) if gaps else slice(None)
+        omitted = [at for part in question for at in part if self._omits and at in self._missing]
+        gaps = [Gap(self._names[at], self._missing[at], True) for at in omitted]
         try:
-            xs, ys, gs = (
-                table_of([self._columns[at][rows] for at in part], named, self._runtime[0])
-                for part, named in zip(question, names, strict=True)
-            )
+            rows = complete_rows(gaps, len(gaps[0].rows)) if gaps else None
+            if rows is not None:
+                self._doubts.issue(report_loss(gaps, rows.sum(), len(rows)), names, "omitted")
+            xs, ys, gs = (self._table(part, rows) for part in question)
             answer, doubts = compute((xs, ys, gs))
         except (ValueError, MemoryError) as error:
             kind = ValueError if isinstance(error, ValueError) else MemoryError
             raise kind(in_context(error, names)) from None
         self._doubts.issue(doubts, names)
         return answer
+
+    def _table(self, positions: tuple[int, ...], rows: Mask | None) -> _core.Table:
+        """Some columns: either their complete `rows`, or all rows with the missing ones marked."""
+        columns = [
+            self._columns[at] if rows is None else self._columns[at][rows] for at in positions
+        ]
+        marked = [self._missing.get(at) if rows is None else None for at in positions]
+        missing = {place: mask for place, mask in enumerate(marked) if mask is not None}
+        return table_of(columns, [self._names[at] for at in positions], self._runtime[0], missing)

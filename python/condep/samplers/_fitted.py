@@ -1,7 +1,7 @@
 """A sampler that is learnt from a separate sample."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +13,17 @@ from condep._input.containers import as_numpy
 from condep._input.schema import Schema
 from condep._options import optional_import
 from condep._runtime import runtime
-from condep._types import Floats, NanPolicy, Runtime, TableLike
+from condep._types import Floats, Mask, NanPolicy, Runtime, TableLike
 from condep.samplers._base import Sampler
 
 _FOLDS = 5
-Column = NDArray[Any]
+
+
+class _Coded(NamedTuple):
+    """Columns in the reference sample's terms, and by position the rows that some of them lack."""
+
+    columns: list[NDArray[Any]]
+    missing: dict[int, Mask]
 
 
 class Fitted(Sampler):
@@ -36,7 +42,8 @@ class Fitted(Sampler):
             cross-fitted on `given` as a matrix, with labels one-hot. Its predictions join the
             columns of the built-in regression, which mends what it misses.
         workers: The number of threads; by default, all the cores allowed.
-        nan_policy: `"omit"` uses the complete reference rows only.
+        nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
+            in `given`, and omits the rows with no y.
         progress: Whether to show a bar; by default, only for long interactive work.
 
     References:
@@ -85,18 +92,18 @@ class Fitted(Sampler):
         if not self._given.columns:
             raise ValueError("a regressor needs at least 1 column in given")
         clone = optional_import("sklearn.base", "sklearn").clone
-        matrix, target = self._given.matrix(self._given.columns), self._y.columns[0]
+        matrix, target = self._given.matrix(self._given.coded), self._y.columns[0]
         folds = _folds(len(target))
         for fold in range(_FOLDS):
             self._models.append(model := clone(regressor))
             model.fit(matrix[folds != fold], target[folds != fold])
-        self._predictions = self._predict(self._given.columns)
+        self._predictions = self._predict(self._given.coded)
 
-    def _predict(self, columns: list[Column]) -> list[Floats]:
+    def _predict(self, given: _Coded) -> list[Floats]:
         """Tested rows too get one fold's model each, so that they err as reference rows do."""
         if not self._models:
             return []
-        matrix = self._given.matrix(columns)
+        matrix = self._given.matrix(given)
         folds, classes = _folds(len(matrix)), np.unique(self._y.columns[0])
         has_classes = hasattr(self._models[0], "predict_proba")
         found = np.zeros((len(matrix), len(classes) if has_classes else 1))
@@ -112,13 +119,13 @@ class Fitted(Sampler):
         return list(found.T)
 
     def _learn(self, run: Runtime) -> _core.Law:
-        given = self._given.table(self._given.columns, self._predictions, run)
-        return _core.Law(run, given, self._y.table(self._y.columns, [], run))
+        given = self._given.table(self._given.coded, self._predictions, run)
+        return _core.Law(run, given, self._y.table(self._y.coded, [], run))
 
     def _bind(self, data: Mapping[str, Data], run: Runtime) -> _core.Sampler:
         self._law = law = self._law or self._learn(run)
-        columns = self._given.match(data["given"])
-        given = self._given.table(columns, self._predict(columns), run)
+        coded = self._given.match(data["given"])
+        given = self._given.table(coded, self._predict(coded), run)
         y = self._y.table(self._y.match(data["y"]), [], run)
         return law.sampler(run, given, y)
 
@@ -159,20 +166,29 @@ class _Reference:
             column.astype(np.uint32 if self.schema.coding(position).is_unordered else column.dtype)
             for position, column in enumerate(self.schema.match(data))
         ]
+        self.coded = _Coded(self.columns, data.missing)
 
-    def match(self, data: Data) -> list[Column]:
+    def match(self, data: Data) -> _Coded:
         """A lone column may go by another name in each sample."""
-        return self.schema.match(data, by_name=data.width > 1)
+        schema, by_name = self.schema, data.width > 1
+        return _Coded(
+            schema.match(data, by_name=by_name), schema.match_missing(data, by_name=by_name)
+        )
 
-    def table(self, columns: list[Column], predictions: list[Floats], run: Runtime) -> _core.Table:
+    def table(self, coded: _Coded, predictions: list[Floats], run: Runtime) -> _core.Table:
         labels = self.schema.labels
         names = [*map(str, labels), *["prediction"] * len(predictions)] if labels else None
-        return table_of([*columns, *predictions], names, run[0])
+        return table_of([*coded.columns, *predictions], names, run[0], coded.missing)
 
-    def matrix(self, columns: list[Column]) -> Floats:
-        """The columns as scikit-learn takes them."""
-        parts = list(columns)
-        for position, coding in self.schema.codings.items():
+    def matrix(self, coded: _Coded) -> Floats:
+        """The columns as scikit-learn takes them. A missing label is none of the labels."""
+        parts = []
+        for position, column in enumerate(coded.columns):
+            coding, missing = self.schema.coding(position), coded.missing.get(position, False)
             if coding.levels and coding.is_unordered:
-                parts[position] = columns[position][:, None] == np.arange(len(coding.levels))
+                parts.append(
+                    np.where(missing, -1.0, column)[:, None] == np.arange(len(coding.levels))
+                )
+            else:
+                parts.append(np.where(missing, np.nan, column))
         return np.column_stack(parts).astype(np.float64)

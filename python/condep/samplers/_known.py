@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condep import _core
-from condep._input import Data, read
+from condep._input import Data, apply_policy, convert
 from condep._types import Floats, Runtime, TableLike
 from condep.samplers._base import Sampler
 
@@ -22,7 +22,8 @@ class _Parametric(Sampler):
         self._parameters = parameters
         # Binding to the complete rows now reports a bad value where it is written.
         per_row = self._per_row()
-        self._bind(dict(zip(per_row, read((1, None), "omit", **per_row), strict=True)), (1, None))
+        apply_policy(data := convert(**per_row), (1, None), "omit", ())
+        self._bind(dict(zip(per_row, data, strict=True)), (1, None))
 
     def _per_row(self) -> dict[str, TableLike]:
         parameters = self._parameters.items()

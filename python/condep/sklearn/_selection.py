@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from condep._coefficient import chatterjee
 from condep._foci import foci
 from condep._input.containers import as_numpy, frame_library, take_columns
-from condep._types import Floats, Mask, Scale, TableLike
+from condep._types import Floats, Mask, NanPolicy, Scale, TableLike
 from condep.sklearn._validation import (
     is_left_as_it_is,
     paired_by_position,
@@ -30,6 +30,7 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         k: The number of neighbours.
         scale: How columns are made comparable.
         stop: When selection ends. The default may select nothing.
+        nan_policy: By default, missing counts as a value in X, and rows with no y are omitted.
         n_jobs: The number of threads. As elsewhere in scikit-learn, None is one and -1 is all.
 
     Attributes:
@@ -53,12 +54,14 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         k: int | Literal["auto"] = "auto",
         scale: Scale = "rank",
         stop: Literal["test", "paper"] | None = "test",
+        nan_policy: NanPolicy = "keep",
         n_jobs: int | None = None,
     ) -> None:
         self.max_features = max_features
         self.k = k
         self.scale = scale
         self.stop = stop
+        self.nan_policy = nan_policy
         self.n_jobs = n_jobs
 
     def fit(self, X: TableLike, y: TableLike) -> Self:
@@ -72,6 +75,7 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             scale=self.scale,
             stop=self.stop,
             workers=effective_n_jobs(self.n_jobs),
+            nan_policy=self.nan_policy,
             progress=False,
         )
         self.selected_indices_, self.score_path_ = result.selected, result.scores
@@ -114,12 +118,15 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.nan_policy != "raise"
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
-def xi_score(X: TableLike, y: TableLike) -> tuple[Floats, Floats]:
+def xi_score(
+    X: TableLike, y: TableLike, *, nan_policy: NanPolicy = "raise"
+) -> tuple[Floats, Floats]:
     """Chatterjee's ξ of y on each column of X, with p-values, for `SelectKBest` and its kin.
 
     Examples:
@@ -130,7 +137,7 @@ def xi_score(X: TableLike, y: TableLike) -> tuple[Floats, Floats]:
         >>> SelectKBest(xi_score, k=3).fit(X, y).get_support(indices=True).tolist()
         [0, 1, 3]
     """
-    result = chatterjee(X, paired_by_position(X, y), progress=False)
+    result = chatterjee(X, paired_by_position(X, y), nan_policy=nan_policy, progress=False)
     if len(result.y_names) != 1:
         raise ValueError(f"y must be one column, but has {len(result.y_names)}")
     return np.ravel(result.statistic).copy(), np.ravel(result.pvalue).copy()

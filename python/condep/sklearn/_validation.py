@@ -5,9 +5,10 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
+from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
-from condep._input.arrays import as_array
+from condep._input.arrays import as_array, is_missing
 from condep._input.containers import frame_library, index_of, library, without_stored_index
 from condep._types import TableLike
 
@@ -15,13 +16,14 @@ from condep._types import TableLike
 def validate_fit(
     estimator: Any, X: TableLike, y: TableLike, *, fewest_rows: int
 ) -> tuple[TableLike, TableLike]:
-    X = _as_table(X)
+    X, takes_gaps = _as_table(X), get_tags(estimator).input_tags.allow_nan
+    checks = {"ensure_min_samples": fewest_rows, "ensure_all_finite": not takes_gaps or "allow-nan"}
     if is_left_as_it_is(X):
         validate_data(estimator, X, y, skip_check_array=True)
-    elif library(y) or _needs_own_reading(y):
-        X = validate_data(estimator, X, ensure_min_samples=fewest_rows)
+    elif library(y) or _needs_own_reading(y) or (takes_gaps and _has_gaps(y)):
+        X = validate_data(estimator, X, **checks)
     else:
-        X, y = validate_data(estimator, X, y, ensure_min_samples=fewest_rows)
+        X, y = validate_data(estimator, X, y, **checks)
     return X, paired_by_position(X, y)
 
 
@@ -41,6 +43,11 @@ def paired_by_position(X: TableLike, y: TableLike) -> TableLike:
 def is_left_as_it_is(X: TableLike) -> bool:
     X = _as_table(X)
     return bool(frame_library(X)) or (_needs_own_reading(X) and X.ndim == 2)
+
+
+def _has_gaps(y: TableLike) -> bool:
+    """scikit-learn refuses them in y, whatever it allows in X."""
+    return y is not None and any(map(is_missing, np.ravel(np.asarray(y)).tolist()))
 
 
 def _as_table(X: TableLike) -> TableLike:

@@ -35,6 +35,7 @@ use path::Path;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Chatterjee {
+    omit_missing: bool,
     monitor: Monitor,
 }
 
@@ -44,9 +45,9 @@ pub struct Chatterjee {
 pub struct ChatterjeeResult {
     /// The coefficient; NaN if y is constant.
     pub statistic: f64,
-    /// The asymptotic p-value, which allows for ties in both columns; 1 if either is constant.
+    /// The p-value, which allows for ties and rare values in both columns; 1 if either is constant.
     pub pvalue: f64,
-    /// The number of rows.
+    /// The number of rows used.
     pub n: usize,
     /// Doubts about the data.
     pub warnings: Vec<Warning>,
@@ -58,8 +59,10 @@ pub struct ChatterjeeResult {
 pub struct ChatterjeeMatrix {
     /// The coefficients; NaN where y is constant.
     pub statistic: Array2<f64>,
-    /// The asymptotic p-values.
+    /// The p-values.
     pub pvalue: Array2<f64>,
+    /// The number of rows that each pair used. A pair with fewer than 2 has a NaN coefficient.
+    pub rows_used: Array2<usize>,
     /// The number of rows.
     pub n: usize,
     /// Doubts about the data.
@@ -72,16 +75,23 @@ impl Chatterjee {
         Self::default()
     }
 
+    /// Whether each pair also omits the rows where x is [missing](Column::with_missing), as it does
+    /// those where y is. By default they are one more value of x, after the largest.
+    pub fn omit_missing(self, omit_missing: bool) -> Self {
+        Self { omit_missing, ..self }
+    }
+
     /// Lets another thread watch or cancel the work.
     pub fn monitor(self, monitor: &Monitor) -> Self {
-        Self { monitor: monitor.clone() }
+        Self { monitor: monitor.clone(), ..self }
     }
 
     /// Correlates one column with one column.
     pub fn compute(&self, x: &Column, y: &Column) -> Result<ChatterjeeResult> {
-        let ChatterjeeMatrix { statistic, pvalue, n, warnings } =
+        let ChatterjeeMatrix { statistic, pvalue, rows_used, warnings, .. } =
             self.pairwise(&x.clone().into(), &y.clone().into())?;
-        Ok(ChatterjeeResult { statistic: statistic[[0, 0]], pvalue: pvalue[[0, 0]], n, warnings })
+        let (statistic, pvalue, n) = (statistic[[0, 0]], pvalue[[0, 0]], rows_used[[0, 0]]);
+        Ok(ChatterjeeResult { statistic, pvalue, n, warnings })
     }
 
     /// Correlates each column of x with each column of y, ranking every column once.
@@ -99,39 +109,51 @@ impl Chatterjee {
         x.require_shape("x", n)?;
         require_rows("chatterjee", n, 2)?;
         let (width, height) = (x.width(), y.width());
-        require_memory("the matrix of all pairs", 32.0 * width as f64 * height as f64)?;
+        require_memory("the matrix of all pairs", 56.0 * width as f64 * height as f64)?;
         let at_once = width.min(height) + width.max(height).min(rayon::current_num_threads() + 1);
         require_memory("ranking the columns", 32.0 * n as f64 * at_once as f64)?;
         self.monitor.expect(width * height);
         let mut pairs = vec![Pair::default(); width * height];
         let monitor = &self.monitor;
         let x_is_outer = width > height;
-        if x_is_outer {
-            fill(&mut pairs, (x, Path::new), (y, Target::new), Pair::new, monitor)?;
-        } else {
-            let correlate = |target: &Target, path: &Path| Pair::new(path, target);
-            fill(&mut pairs, (y, Target::new), (x, Path::new), correlate, monitor)?;
-        }
-        let matrix = |part: fn(Pair) -> f64| {
-            let index = |(i, j)| if x_is_outer { i * height + j } else { j * width + i };
-            Array2::from_shape_fn((width, height), |at| part(pairs[index(at)]))
+        let correlate = |x: Prepared<'_, Path>, y: Prepared<'_, Target>| match [
+            x.0.missing().filter(|_| self.omit_missing),
+            y.0.missing(),
+        ] {
+            [None, None] => Ok(Pair::new(x.1, y.1)),
+            masks => Pair::of_complete_rows(x.0, y.0, masks),
         };
+        if x_is_outer {
+            fill(&mut pairs, (x, Path::new), (y, Target::new), correlate, monitor)?;
+        } else {
+            fill(&mut pairs, (y, Target::new), (x, Path::new), |y, x| correlate(x, y), monitor)?;
+        }
+        let shape = (width, height);
+        let pair = |(i, j)| pairs[if x_is_outer { i * height + j } else { j * width + i }];
         let mut warnings = Vec::new();
         if pairs.iter().all(|pair| pair.is_tied_in_both) {
             warnings
                 .extend(repeated_rows(&x.columns().iter().chain(y.columns()).collect::<Vec<_>>()));
         }
-        let (statistic, pvalue) = (matrix(|pair| pair.statistic), matrix(|pair| pair.pvalue));
-        Ok(ChatterjeeMatrix { statistic, pvalue, n, warnings })
+        Ok(ChatterjeeMatrix {
+            statistic: Array2::from_shape_fn(shape, |at| pair(at).statistic),
+            pvalue: Array2::from_shape_fn(shape, |at| pair(at).pvalue),
+            rows_used: Array2::from_shape_fn(shape, |at| pair(at).rows as usize),
+            n,
+            warnings,
+        })
     }
 }
+
+/// A column, and what was made of it.
+type Prepared<'a, T> = (&'a Column, &'a T);
 
 /// Ranks the `inner` columns once and holds them, while the `outer` ones stream past.
 fn fill<Outer: Sync + Send, Inner: Sync + Send>(
     pairs: &mut [Pair],
     (outer, prepare_outer): (&Table, fn(&Column) -> Outer),
     (inner, prepare_inner): (&Table, fn(&Column) -> Inner),
-    correlate: impl Fn(&Outer, &Inner) -> Pair + Sync,
+    correlate: impl Fn(Prepared<'_, Outer>, Prepared<'_, Inner>) -> Result<Pair> + Sync,
     monitor: &Monitor,
 ) -> Result<()> {
     let hold = |column| monitor.check().map(|()| prepare_inner(column));
@@ -144,18 +166,18 @@ fn fill<Outer: Sync + Send, Inner: Sync + Send>(
         || prepare_outer(&outer.columns()[0]),
     );
     let held = held?;
-    let fill_row = |row: &mut [Pair], outer: &Outer| {
-        for (pair, inner) in row.iter_mut().zip(&held) {
+    let fill_row = |row: &mut [Pair], outer: Prepared<'_, Outer>| {
+        for (pair, inner) in row.iter_mut().zip(inner.columns().iter().zip(&held)) {
             monitor.check()?;
-            *pair = correlate(outer, inner);
+            *pair = correlate(outer, inner)?;
         }
         monitor.advance(row.len())
     };
     let rows = pairs.par_chunks_mut(held.len()).zip(outer.columns()).enumerate();
     rows.with_min_len(grain(inner.rows() * inner.width())).try_for_each(|(index, (row, column))| {
         match index {
-            0 => fill_row(row, &first),
-            _ => fill_row(row, &prepare_outer(column)),
+            0 => fill_row(row, (column, &first)),
+            _ => fill_row(row, (column, &prepare_outer(column))),
         }
     })
 }
@@ -171,7 +193,11 @@ struct Target {
 impl Target {
     fn new(y: &Column) -> Self {
         let response = Response::new(y);
-        Self { continuous_variance: continuous_variance(&response), response, pairs: OnceLock::new() }
+        Self {
+            continuous_variance: continuous_variance(&response),
+            response,
+            pairs: OnceLock::new(),
+        }
     }
 }
 
@@ -179,16 +205,32 @@ impl Target {
 struct Pair {
     statistic: f64,
     pvalue: f64,
+    rows: u32,
     is_tied_in_both: bool,
 }
 
 impl Pair {
+    fn of_complete_rows(x: &Column, y: &Column, masks: [Option<&[bool]>; 2]) -> Result<Self> {
+        let is_complete = |row: &u32| masks.iter().flatten().all(|missing| !missing[*row as usize]);
+        let rows: Vec<u32> = (0..x.len() as u32).filter(is_complete).collect();
+        if rows.len() < 2 {
+            return Ok(Self {
+                statistic: f64::NAN,
+                pvalue: 1.0,
+                rows: rows.len() as u32,
+                is_tied_in_both: true,
+            });
+        }
+        Ok(Self::new(&Path::new(&x.select(&rows)?), &Target::new(&y.select(&rows)?)))
+    }
+
     fn new(path: &Path, Target { response, continuous_variance, pairs }: &Target) -> Self {
         let is_tied_in_both = path.has_ties() && !response.sorted.ties.is_empty();
+        let rows = response.ranks.len() as u32;
         if response.baseline == 0.0 {
-            return Self { statistic: f64::NAN, pvalue: 1.0, is_tied_in_both };
+            return Self { statistic: f64::NAN, pvalue: 1.0, rows, is_tied_in_both };
         }
-        let n = response.ranks.len() as f64;
+        let n = f64::from(rows);
         let expected =
             response.baseline * if response.kernel == Kernel::Ranks { 2.0 } else { (n - 1.0) / n };
         let normal = continuous_variance.filter(|_| !path.has_ties());
@@ -202,6 +244,6 @@ impl Pair {
             Some(variance) => normal_tail(statistic / variance.sqrt()),
             None => PairLaw::new(&path.adjacency, pairs()).tail(gain),
         };
-        Self { statistic, pvalue, is_tied_in_both }
+        Self { statistic, pvalue, rows, is_tied_in_both }
     }
 }

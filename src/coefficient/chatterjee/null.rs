@@ -69,7 +69,7 @@ pub(super) fn grouped_adjacency(sizes: &[f64], is_ordered: bool) -> Pairs {
         };
         cliques.clone().map(|clique| sum(clique, power)).sum::<f64>() + chance.powi(power) * across
     });
-    let surpluses =
-        [2, 3].map(|power| groups.clone().map(|group| group.size * group.surplus.powi(power)).sum());
+    let surpluses = [2, 3]
+        .map(|power| groups.clone().map(|group| group.size * group.surplus.powi(power)).sum());
     Pairs::of_graph(n, 2.0 * (n - 1.0), powers, surpluses, cliques)
 }

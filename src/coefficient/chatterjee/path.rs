@@ -29,7 +29,10 @@ impl Path {
     pub fn new(x: &Column) -> Self {
         let (sorted, is_ordered) = (Sorted::of(x), !x.is_categorical());
         if sorted.ties.is_empty() && is_ordered {
-            return Self { route: Route::Untied(sorted.order), adjacency: untied_adjacency(x.len() as f64) };
+            return Self {
+                route: Route::Untied(sorted.order),
+                adjacency: untied_adjacency(x.len() as f64),
+            };
         }
         let (mut groups, mut sizes) = (vec![0; x.len()], Vec::new());
         for run in sorted.runs() {

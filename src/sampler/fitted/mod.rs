@@ -126,6 +126,7 @@ impl Fitted {
         require_rows(&purpose, rows, FEWEST_ROWS.max(ROWS_PER_COLUMN * width))?;
         require_memory("the fitted law", rows as f64 * (16 * width + 400) as f64)?;
         given.require_finite("given")?;
+        y.require_complete("y", None)?;
         y.require_finite("y", None)?;
         let response = Response::new(y)?;
         monitor.expect(response.scores.len() + 2);
@@ -206,6 +207,7 @@ impl Law {
     pub fn sampler(&self, given: &Table, y: &Column, monitor: &Monitor) -> Result<Donors> {
         let (rows, response) = (y.len(), &self.response);
         given.require_length("given", rows)?;
+        y.require_complete("y", None)?;
         require_rows("a test", rows, 2)?;
         let purpose = format!("the reference sample of Fitted, for a test of {rows} rows,");
         require_rows(&purpose, response.rows(), LEAST_RATIO * rows)?;

@@ -92,20 +92,44 @@ impl Coding {
     }
 }
 
-/// The conditioning columns. Those that are constant in the reference sample have no knots.
-pub(super) struct Predictors(Vec<(Coding, Option<Knots>)>);
+/// The conditioning columns.
+pub(super) struct Predictors(Vec<Predictor>);
+
+struct Predictor {
+    coding: Coding,
+    /// What stands for a missing value, if the reference sample has any.
+    stand_in: Option<f64>,
+    /// Of the values, and then of whether they are missing. Those that are constant in the reference
+    /// sample have none.
+    knots: Vec<Option<Knots>>,
+}
 
 /// The places of some rows, for each column that has knots.
 pub(super) type Places = Vec<Vec<Place>>;
 
+/// The values, and with a `stand_in` also whether they are missing.
+fn parts(mut values: Vec<f64>, column: &Column, stand_in: Option<f64>) -> Vec<Vec<f64>> {
+    let Some(stand_in) = stand_in else { return vec![values] };
+    let mut indicator = vec![0.0; values.len()];
+    for (row, _) in column.missing().unwrap_or_default().iter().enumerate().filter(|row| *row.1) {
+        (values[row], indicator[row]) = (stand_in, 1.0);
+    }
+    vec![values, indicator]
+}
+
 impl Predictors {
     pub fn new(given: &Table, score: &[f64]) -> (Self, Places) {
-        let learn = |column| {
+        let learn = |column: &Column| {
             let coding = Coding::predictor(column, score);
             let values = coding.reference(column);
-            let knots = Knots::new(&values);
-            let places = knots.as_ref().map(|knots| knots.places(&values));
-            ((coding, knots), places)
+            let gap = column.missing().and_then(|missing| missing.iter().position(|&row| row));
+            let stand_in = gap.map(|row| values[row]);
+            let parts = parts(values, column, stand_in);
+            let knots: Vec<_> = parts.iter().map(|values| Knots::new(values)).collect();
+            let place =
+                |(knots, values): (&Option<Knots>, &Vec<f64>)| Some(knots.as_ref()?.places(values));
+            let places: Places = knots.iter().zip(&parts).filter_map(place).collect();
+            (Predictor { coding, stand_in, knots }, places)
         };
         let (columns, places): (_, Vec<_>) = given.columns().par_iter().map(learn).unzip();
         (Self(columns), places.into_iter().flatten().collect())
@@ -119,24 +143,33 @@ impl Predictors {
         );
         given.require_finite("given")?;
         let mut places = Vec::new();
-        for (position, (coding, knots)) in self.0.iter().enumerate() {
-            let name = given.describe("given", position);
-            let values = coding.later(&given.columns()[position], &name)?;
-            let Some(knots) = knots else { continue };
-            let (low, high) = knots.range();
-            let outside = values.iter().filter(|value| !(low..=high).contains(value)).count();
+        for (position, Predictor { coding, stand_in, knots }) in self.0.iter().enumerate() {
+            let (name, column) = (given.describe("given", position), &given.columns()[position]);
             require!(
-                outside <= 5 + values.len() / 20,
-                "{name} has {outside} rows outside its range in the reference sample, where the \
-                 law of y is unknown; both samples must come from one population, in the same units"
+                stand_in.is_some() || column.missing().is_none(),
+                "{name} has missing values, but none in the reference sample, so the law of y is \
+                 unknown there; keep them in both samples, or omit them"
             );
-            places.push(knots.places(&values));
+            for (values, knots) in
+                parts(coding.later(column, &name)?, column, *stand_in).iter().zip(knots)
+            {
+                let Some(knots) = knots else { continue };
+                let (low, high) = knots.range();
+                let outside = values.iter().filter(|value| !(low..=high).contains(value)).count();
+                require!(
+                    outside <= 5 + values.len() / 20,
+                    "{name} has {outside} rows outside its range in the reference sample, where the \
+                     law of y is unknown; both samples must come from one population, in the same \
+                     units"
+                );
+                places.push(knots.places(values));
+            }
         }
         Ok(places)
     }
 
     pub fn variables<'a>(&'a self, places: &'a Places) -> Vec<Variable<'a>> {
-        let knots = self.0.iter().filter_map(|(_, knots)| knots.as_ref());
+        let knots = self.0.iter().flat_map(|predictor| predictor.knots.iter().flatten());
         knots.zip(places).map(|(knots, places)| Variable { knots, places }).collect()
     }
 }

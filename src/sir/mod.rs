@@ -1,19 +1,19 @@
 //! Sliced inverse regression: the few linear combinations of x that carry what it says about y.
 
+mod dimension;
+
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use crate::covariance::fit::Fit;
 use crate::covariance::ordered::{Ordering, regress, standardize};
 use crate::covariance::sample::{doubled_ranks, require_numbers};
 use crate::covariance::standard::Centre;
 use crate::covariance::whitening::Whitening;
 use crate::error::{require, require_memory};
 use crate::numeric::dense::{
-    BLOCK_ROWS, Matrix, View, add_product, by_columns, eigen, gram, product, row_products, rows_of,
-    shared_product, to_array,
+    BLOCK_ROWS, Matrix, View, add_product, by_columns, eigen, gram, product, shared_product,
+    to_array,
 };
-use crate::numeric::special::chi_square_tail;
 use crate::{Column, Monitor, Result, Table, Values, Warning};
 
 /// The level of the sequential test for the number of directions.
@@ -119,7 +119,7 @@ impl Sir {
 
         let leading = directions.subcols(0, available);
         let (pvalues, preview) = rayon::join(
-            || rank_tests(x, (&fit, &whitening), leading, &squares, monitor),
+            || dimension::pvalues(x, (&fit, &whitening), leading, &squares, monitor),
             || Matrix::from_fn(preview_rows.len(), width, |row, at| x[(row * step, at)]),
         );
         let mut pvalues = pvalues?;
@@ -166,51 +166,6 @@ fn principal_axes(fits: &Matrix, wanted: usize, monitor: &Monitor) -> Result<(Ve
     let span = fits.transpose().qr();
     let (squares, vectors) = axes(span.thin_R().transpose())?;
     Ok((squares, product(span.compute_thin_Q().as_ref(), vectors.as_ref())))
-}
-
-/// For each k, the p-value of the eigenvalues after the first k, from the sums of `squares` of
-/// the variates' fits. Li's χ² is rescaled to the mean that heteroscedastic noise would give it.
-fn rank_tests(
-    x: View<'_>,
-    (fit, whitening): (&Fit<'_>, &Whitening),
-    leading: View<'_>,
-    squares: &[f64],
-    monitor: &Monitor,
-) -> Result<Vec<f64>> {
-    let (rank, count) = (whitening.rank(), squares.len());
-    // The other variates matter only through their total square, so one column stands for them.
-    let width = rank.min(count + 1);
-    let sums = fit.pair_sums(width, monitor, |rows| {
-        let mut variates = Matrix::zeros(rows.len(), width);
-        add_product(variates.subcols_mut(0, count), 1.0, rows_of(x, &rows), leading);
-        if width > count {
-            let taken = row_products(&variates, &variates);
-            let rest = variates.col_as_slice_mut(count).iter_mut().zip(&whitening.squares[rows]);
-            for ((slot, all), taken) in rest.zip(taken) {
-                *slot = (all - taken).max(0.0).sqrt();
-            }
-        }
-        variates
-    })?;
-    let functions = shared_product(fit.coefficients.matrix(), leading, monitor)?;
-    let mut by_chance = fit.leverage_sums(&sums);
-    let mut pvalues = Vec::new();
-    for (kept, &explained) in squares.iter().enumerate() {
-        let degrees = ((rank - kept) * (fit.degrees() - kept)) as f64;
-        let (observed, expected): (f64, f64) =
-            (squares[kept..].iter().sum(), by_chance[kept..].iter().sum());
-        let is_nil = explained <= 1e-12 * x.nrows() as f64 || expected <= 0.0;
-        pvalues.push(if is_nil {
-            1.0
-        } else {
-            chi_square_tail(degrees * observed / expected, degrees)
-        });
-        // The next test has one function of y fewer: the one that this direction took.
-        let taken = fit.function_sums(&sums, functions.col_as_slice(kept));
-        by_chance.iter_mut().zip(taken).for_each(|(sum, taken)| *sum -= taken / explained);
-        monitor.check()?;
-    }
-    Ok(pvalues)
 }
 
 /// Makes the largest loading of each direction positive.
