@@ -65,6 +65,12 @@ impl Table {
     }
 }
 
+/// The rows that are missing under none of the `masks`.
+pub(crate) fn complete_rows(rows: usize, masks: [Option<&[bool]>; 2]) -> Vec<u32> {
+    let is_complete = |row: &u32| masks.iter().flatten().all(|missing| !missing[*row as usize]);
+    (0..rows as u32).filter(is_complete).collect()
+}
+
 /// The median stands in, as it changes no range and pulls no fit far.
 fn filled<T: Copy + Default>(
     values: &[T],

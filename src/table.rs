@@ -278,6 +278,12 @@ impl Table {
         self.columns.len()
     }
 
+    /// The given rows, in the given order.
+    pub(crate) fn select(&self, rows: &[u32]) -> Result<Self> {
+        let columns = self.columns.iter().map(|column| column.select(rows));
+        Ok(Self { columns: columns.collect::<Result<_>>()? })
+    }
+
     /// How messages refer to the column at `position` of `argument`.
     pub(crate) fn describe(&self, argument: &str, position: usize) -> String {
         self.columns[position].describe(argument, (self.width() > 1).then_some(position))

@@ -96,7 +96,11 @@ fn test_groups(
         }
         let mut moments = Moments::default();
         moments.add(Totals { sums, scatter: scatter.as_ref(), powers: *powers, expected });
-        parts.extend(moments.pvalue().map(|pvalue| Part { kind: *kind, weight, pvalue }));
+        parts.extend(moments.pvalue().filter(|_| weight > 0.0).map(|pvalue| Part {
+            kind: *kind,
+            weight,
+            pvalue,
+        }));
     }
     Ok(parts)
 }

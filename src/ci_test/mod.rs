@@ -18,6 +18,7 @@ mod labels;
 mod link;
 mod local;
 mod moments;
+mod pieces;
 mod rare;
 mod residuals;
 mod rows;
@@ -27,10 +28,13 @@ mod strata;
 mod variable;
 
 use crate::error::{require_memory, require_rows};
+use crate::missing::complete_rows;
 use crate::parallel::join;
-use crate::{Monitor, Result, Table, Warning};
+use crate::{Error, Monitor, Result, Table, Warning};
 use basis::Basis;
+use combine::Part;
 use features::Features;
+use pieces::pieces;
 use sample::Sample;
 use side::Side;
 
@@ -150,13 +154,48 @@ impl CiTest {
         x.require_shape("x", rows)?;
         y.require_shape("y", rows)?;
         given.require_length("given", rows)?;
-        let (x, y, given) = (&x.split_missing()?, &y.split_missing()?, &given.split_missing()?);
+        let given = given.split_missing()?;
+        let [x, y] = [pieces(x)?, pieces(y)?];
+        monitor.expect(10 * x.len() * y.len());
+        let mut findings = self.examine(&x[0].table, &y[0].table, &given)?;
+        for (x, y) in x.iter().flat_map(|x| y.iter().map(move |y| (x, y))).skip(1) {
+            let rows = complete_rows(rows, [x.missing, y.missing]);
+            let [x, y, given] = [&x.table, &y.table, &given].map(|table| table.select(&rows));
+            match self.examine(&x?, &y?, &given?) {
+                Err(Error::TooFewRows { .. }) => {}
+                more => findings.add(more?),
+            }
+        }
+
+        let Findings { parts, swapped, effect_size, basis_size, warning } = findings;
+        let evidence = combine::by_kind(&parts);
+        let statistic = evidence.iter().fold(0.0, |total, evidence| total + evidence.share);
+        let oriented = |kind: Dependence| if swapped { kind.mirrored() } else { kind };
+        let strongest = evidence.iter().max_by(|a, b| a.share.total_cmp(&b.share));
+        let mut components: Vec<_> = (evidence.iter())
+            .map(|evidence| (oriented(evidence.kind), combine::cauchy_tail(evidence.statistic)))
+            .collect();
+        components.sort_by_key(|component| component.0 as u8);
+        Ok(CiTestResult {
+            statistic,
+            pvalue: strongest.map_or(1.0, |_| combine::cauchy_tail(statistic)),
+            kind: strongest.map(|evidence| oriented(evidence.kind)),
+            components,
+            effect_size,
+            basis_size,
+            n: rows,
+            warnings: warning.into_iter().collect(),
+        })
+    }
+
+    /// All the tests of three complete tables.
+    fn examine(&self, x: &Table, y: &Table, given: &Table) -> Result<Findings> {
+        let (rows, monitor) = (x.rows(), &self.monitor);
         if rows < 2 {
             require_rows("ci_test", rows, basis::FEWEST_ROWS + 2 * given.width())?;
         }
         let bytes_per_row = 500 + 24 * given.width() + 80 * (x.width() + y.width());
         require_memory("ci_test", rows as f64 * bytes_per_row as f64)?;
-        monitor.expect(10);
 
         let Sample { sides, swapped, given, strata, scores, warning } =
             Sample::new([x, y, given], monitor)?;
@@ -179,25 +218,32 @@ impl CiTest {
         );
         let parts = [global?, local?, labels::test(&labels, &features, &basis)?].concat();
         monitor.advance(1)?;
+        // Repeated rows make `given` seem to determine both sides, so only they are named.
+        let warning = warning.or(features.warning);
+        Ok(Findings { parts, swapped, effect_size, basis_size: basis.size(), warning })
+    }
+}
 
-        let evidence = combine::by_kind(&parts);
-        let statistic = evidence.iter().fold(0.0, |total, evidence| total + evidence.share);
-        let oriented = |kind: Dependence| if swapped { kind.mirrored() } else { kind };
-        let strongest = evidence.iter().max_by(|a, b| a.share.total_cmp(&b.share));
-        let mut components: Vec<_> = (evidence.iter())
-            .map(|evidence| (oriented(evidence.kind), combine::cauchy_tail(evidence.statistic)))
-            .collect();
-        components.sort_by_key(|component| component.0 as u8);
-        Ok(CiTestResult {
-            statistic,
-            pvalue: strongest.map_or(1.0, |_| combine::cauchy_tail(statistic)),
-            kind: strongest.map(|evidence| oriented(evidence.kind)),
-            components,
-            effect_size,
-            basis_size: basis.size(),
-            n: rows,
-            // Repeated rows make `given` seem to determine both sides, so only they are named.
-            warnings: warning.or(features.warning).into_iter().collect(),
-        })
+/// The tests that were made, before they are merged.
+struct Findings {
+    parts: Vec<Part>,
+    /// Whether their kinds have x and y exchanged.
+    swapped: bool,
+    effect_size: f64,
+    basis_size: usize,
+    warning: Option<Warning>,
+}
+
+impl Findings {
+    fn add(&mut self, other: Self) {
+        let is_mirrored = self.swapped != other.swapped;
+        let align = |part: Part| Part {
+            kind: if is_mirrored { part.kind.mirrored() } else { part.kind },
+            ..part
+        };
+        self.parts.extend(other.parts.into_iter().map(align));
+        self.effect_size = self.effect_size.max(other.effect_size);
+        self.basis_size = self.basis_size.max(other.basis_size);
+        self.warning = self.warning.take().or(other.warning);
     }
 }

@@ -27,6 +27,8 @@ pub(super) struct Moments {
     statistic: f64,
     second: f64,
     third: f64,
+    /// The products' observed variances, and what was added to those that were too small.
+    variances: [f64; 2],
 }
 
 impl Moments {
@@ -36,20 +38,30 @@ impl Moments {
         if pairs <= 1e-9 * fourth || second <= 0.0 {
             return;
         }
+        let mut least_second = 0.0;
         for (at, (sum, expected)) in sums.iter().zip(expected).enumerate() {
             // Products of rare events are skewed: when none coincide, the observed variance is far
             // too small. A third of it and two thirds of the expected cancel that skew.
             let observed = scatter[(at, at)];
             let variance = observed.max((observed + 2.0 * expected) / 3.0);
             self.statistic += observed * (sum * sum / variance.max(f64::MIN_POSITIVE) - 1.0);
+            self.variances =
+                [self.variances[0] + observed, self.variances[1] + variance - observed];
+            least_second += observed.min(*expected).powi(2);
         }
         let (square, size) = (inner(scatter, scatter), sums.len());
         let cube =
             |at: usize| (0..size).map(|row| square[(row, at)] * scatter[(row, at)]).sum::<f64>();
         // Triples with a repeated row, taking Kᵢⱼ² as proportional to |pᵢ|²·|pⱼ|².
-        let repeated = 3.0 * second / pairs * (trace * fourth - sixth) + sixth;
-        self.second += second;
-        self.third += (0..size).map(cube).sum::<f64>() - repeated;
+        // That can be far too much for a row that dwarfs the rest, as one with a unique value does,
+        // and would hide their skew. So it is reduced by the share of the largest rows.
+        let dominance = if sums.len() > 1 { sixth / (trace * fourth) } else { 0.0 };
+        let repeated = 3.0 * second / pairs * (trace * fourth - sixth) * (1.0 - dominance) + sixth;
+        // Where one coincidence carries a product's variance, its pairs with the other rows do not
+        // show how far that product's sum can stray when other cells of a sparse table stay empty.
+        let widening = (least_second / second).max(1.0);
+        self.second += second * widening;
+        self.third += ((0..size).map(cube).sum::<f64>() - repeated) * widening.powf(1.5);
     }
 
     /// `None` if fewer than two rows have anything to say.
@@ -59,7 +71,12 @@ impl Moments {
         (self.second > 0.0).then(|| {
             let skew = self.third.max(0.0) / self.second / self.second.sqrt();
             let degrees = skew.powi(-2).clamp(1.0, MOST_DEGREES);
+            // Rare events that do not coincide give a p-value of 1 far more often than chance, which
+            // the Cauchy combination would count against all other evidence.
+            let [observed, added] = self.variances;
+            let largest = 1.0 - added / (observed + added) / 3.0;
             standardized_chi_square_tail(self.statistic / (2.0 * self.second).sqrt(), degrees)
+                .min(largest)
         })
     }
 }

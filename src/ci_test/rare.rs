@@ -19,6 +19,7 @@ pub(super) struct RareEvents {
     /// For each feature of order 1, its shape and whether its column is discrete.
     leading: Vec<Option<(Shape, bool)>>,
     rows: f64,
+    is_one_product: bool,
     /// The variance of a product's sum if neither feature's variance depends on `given`.
     even_variance: f64,
 }
@@ -32,15 +33,23 @@ impl RareEvents {
                 leading[feature.position] = Some((shape, feature.is_discrete));
             }
         }
+        let is_one_product = features.sides.iter().all(|side| side.len() == 1);
         let inflation = features.inflation.column(0);
-        Self { leading, rows: inflation.len() as f64, even_variance: dot(inflation, inflation) }
+        Self {
+            leading,
+            is_one_product,
+            rows: inflation.len() as f64,
+            even_variance: dot(inflation, inflation),
+        }
     }
 
     /// The test of the product of two features, from its `sum` and its fitted `variance`, or 0.
     pub fn test(&self, features: [usize; 2], sum: f64, variance: f64) -> Option<Part> {
         let [(x, x_is_discrete), (y, y_is_discrete)] =
             [self.leading[features[0]]?, self.leading[features[1]]?];
-        let carrying_rows = self.rows / (x.kurtosis * y.kurtosis);
+        // A plain 2 × 2 table needs no other test, however many rows it has.
+        let is_table = self.is_one_product && x.two_valuedness().min(y.two_valuedness()) > 0.999;
+        let carrying_rows = if is_table { 0.0 } else { self.rows / (x.kurtosis * y.kurtosis) };
         let variance = variance.max(self.even_variance);
         // Events that gather in the same rows coincide as often as they would in a longer table.
         let law = SumLaw::new(x, y, self.rows * variance / self.even_variance);

@@ -36,15 +36,7 @@ pub(super) fn best_group(search: &Search, selected: &[usize]) -> Result<Option<(
     }
     if groups.len() > FINALISTS {
         let rows = subsample(search, (ROW_BUDGET / groups.len()).clamp(FEWEST_ROWS, MOST_ROWS));
-        let x = Table::new(
-            search
-                .x
-                .columns()
-                .iter()
-                .map(|column| column.select(&rows))
-                .collect::<Result<Vec<_>>>()?,
-        )?;
-        let y = search.y.select(&rows)?;
+        let (x, y) = (search.x.select(&rows)?, search.y.select(&rows)?);
         let problem = Problem::new(&x, &y, &Table::default(), search.scale, search.monitor)?;
         let ranked =
             Search { x: &x, y: &y, problem: &problem, k: 1, ..*search }.rank(selected, groups)?;

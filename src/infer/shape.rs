@@ -47,9 +47,13 @@ impl Shape {
     /// The square of the step in which sums of the variable move, in standard deviations.
     ///
     /// Skew comes from rare jumps, which are steps whatever their sizes. A bounded variable adds to
-    /// that only if it is close to having two values, where kurtosis = 1 + skew².
+    /// that only if it is close to having two values.
     pub(super) fn squared_step(self) -> f64 {
-        let closeness = ((1.0 + self.skew.powi(2)) / self.kurtosis).min(1.0);
-        self.skew.powi(2) + 4.0 * closeness.powi(8) / self.binomial().0
+        self.skew.powi(2) + 4.0 * self.two_valuedness().powi(8) / self.binomial().0
+    }
+
+    /// 1 for two values and less for any other variable, by Pearson's kurtosis ≥ 1 + skew².
+    pub fn two_valuedness(self) -> f64 {
+        ((1.0 + self.skew.powi(2)) / self.kurtosis).min(1.0)
     }
 }

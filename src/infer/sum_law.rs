@@ -12,11 +12,13 @@ use crate::numeric::special::{normal_quantile, normal_tail};
 pub(crate) struct SumLaw {
     shapes: [Shape; 2],
     rows: f64,
+    /// The share of the usual continuity correction that is made.
+    continuity: f64,
 }
 
 impl SumLaw {
     pub fn new(a: Shape, b: Shape, rows: f64) -> Self {
-        Self { shapes: [a, b], rows }
+        Self { shapes: [a, b], rows, continuity: 1.0 }
     }
 
     /// The law of −S.
@@ -34,7 +36,7 @@ impl SumLaw {
     }
 
     fn tail_with(&self, z: f64, tail: fn(&Table, f64) -> f64) -> f64 {
-        let binomial = tail(&Table::new(self.shapes, self.rows), z);
+        let binomial = tail(&Table::new(self.shapes, self.rows, self.continuity), z);
         // Jumps of unequal size give more kurtosis than any binomial law has. By the Edgeworth
         // series, that acts at z like a further skewness.
         let [a, b] = self.shapes.map(|shape| shape.skew.powi(2));
@@ -46,7 +48,7 @@ impl SumLaw {
             return binomial;
         }
         let poisson = Shape { skew: skew.sqrt(), kurtosis: 3.0 + skew };
-        binomial.max(tail(&Table::new([poisson; 2], 1.0), z))
+        binomial.max(tail(&Table::new([poisson; 2], 1.0, self.continuity), z))
     }
 
     /// P(|S| ≥ |z|), and no less than under a normal law.
@@ -57,8 +59,10 @@ impl SumLaw {
     }
 
     /// The χ² value, on one degree of freedom, that is as surprising as z.
-    pub fn normalized(&self, z: f64) -> f64 {
-        let pvalue = self.two_sided(z);
+    ///
+    /// It is to go into a sum with this many `degrees`, whose steps are finer than those of one term.
+    pub fn normalized(&self, z: f64, degrees: f64) -> f64 {
+        let pvalue = Self { continuity: degrees.recip(), ..*self }.two_sided(z);
         if pvalue > 0.0 { normal_quantile(pvalue / 2.0).powi(2) } else { z * z }
     }
 }
@@ -73,14 +77,14 @@ struct Table {
 }
 
 impl Table {
-    fn new(shapes: [Shape; 2], rows: f64) -> Self {
+    fn new(shapes: [Shape; 2], rows: f64, continuity: f64) -> Self {
         let [(trials_a, odds_a), (trials_b, odds_b)] = shapes.map(Shape::binomial);
         let total = rows * trials_a * trials_b;
         let first = total / (1.0 + odds_a) / (1.0 + odds_b);
         let expected = [first, first * odds_a * odds_b, first * odds_a, first * odds_b];
         let variance = first * expected[1] / (total - 1.0);
         let step = (shapes[0].squared_step() * shapes[1].squared_step() / rows).sqrt();
-        let step = (step * (first * expected[1] / total).sqrt()).min(1.0);
+        let step = continuity * (step * (first * expected[1] / total).sqrt()).min(1.0);
         Self { expected, deviation: variance.sqrt(), step }
     }
 

@@ -57,10 +57,14 @@ pub(super) fn pvalues(
         let degrees = (rank - kept) as f64 * functions_left;
         let shifted: f64 = shifts[kept..].iter().map(|shift| shift * shift).sum();
         let expected = by_chance[kept..].iter().sum::<f64>() - functions_left * shifted;
-        // A few rows that happen to hold no large value must not make the noise seem small.
+        // A few rows that happen to hold no large value must not make the noise seem small. And rare
+        // large values show both in the noise and in the shapes, so only the stronger doubt counts.
         let noise = (expected / degrees).max(1.0);
-        let term = |(square, &[variate, function]): (&f64, &[Shape; 2])| {
-            SumLaw::new(variate, function, rows).normalized((square / noise).sqrt())
+        // A variate is chosen for its large sum, so this much of each square needs no rare event.
+        let usual = (degrees - 1.0) / (count - kept) as f64;
+        let term = |(&square, &[variate, function]): (&f64, &[Shape; 2])| {
+            let (law, usual) = (SumLaw::new(variate, function, rows), square.min(usual));
+            (usual + law.normalized((square - usual).sqrt(), degrees)).min(square / noise)
         };
         let observed = squares[kept..].iter().zip(&shapes[kept..]).map(term).sum();
         pvalues.push(chi_square_tail(observed, degrees));

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use super::Response;
 use crate::error::{require_memory, require_rows};
 use crate::infer::{PairLaw, Pairs};
+use crate::missing::complete_rows;
 use crate::neighbors::Kernel;
 use crate::numeric::special::normal_tail;
 use crate::parallel::{grain, join};
@@ -211,8 +212,7 @@ struct Pair {
 
 impl Pair {
     fn of_complete_rows(x: &Column, y: &Column, masks: [Option<&[bool]>; 2]) -> Result<Self> {
-        let is_complete = |row: &u32| masks.iter().flatten().all(|missing| !missing[*row as usize]);
-        let rows: Vec<u32> = (0..x.len() as u32).filter(is_complete).collect();
+        let rows = complete_rows(x.len(), masks);
         if rows.len() < 2 {
             return Ok(Self {
                 statistic: f64::NAN,
