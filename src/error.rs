@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+pub(crate) use crate::memory::require_memory;
+
 /// The result of every fallible function in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -182,22 +184,5 @@ pub(crate) fn require_length(argument: impl Display, actual: usize, expected: us
     if actual != expected {
         return Err(Error::RowMismatch { argument: argument.to_string(), actual, expected });
     }
-    Ok(())
-}
-
-/// Refuses work up front if the system would not grant its memory, as a failed allocation aborts.
-///
-/// The size is a float so that callers can multiply counts without overflow.
-pub(crate) fn require_memory(purpose: impl Display, bytes: f64) -> Result<()> {
-    const ALWAYS_GRANTED: f64 = (1 << 22) as f64;
-    let mut probe = Vec::<u8>::new();
-    if bytes > ALWAYS_GRANTED && probe.try_reserve_exact(bytes as usize).is_err() {
-        let size = bytes / 1e9;
-        return Err(Error::TooLarge(format!(
-            "{purpose} needs about {size:.1} GB of memory, which is more than is available"
-        )));
-    }
-    // Keeps the optimiser from removing the allocation.
-    std::hint::black_box(&probe);
     Ok(())
 }

@@ -11,6 +11,7 @@ pub mod crt;
 mod error;
 mod estimate;
 mod foci;
+mod memory;
 mod neighbors;
 mod numeric;
 mod parallel;

@@ -34,6 +34,13 @@ pub(super) struct Buffers {
 }
 
 impl Trends {
+    /// The most that making the trends of `x` takes for each row.
+    pub fn bytes_per_row(x: &Table) -> usize {
+        let count = |column: &Column| if column.is_categorical() { MOST_LEVELS } else { 1 };
+        let features = x.columns().iter().map(count).sum::<usize>().min(MOST_TRENDS + MOST_LEVELS);
+        32 + 8 * features + 16 * features.min(rayon::current_num_threads())
+    }
+
     pub fn new(x: &Table, given: Option<&Graph>, monitor: &Monitor) -> Result<Self> {
         let scores = NormalScores::new(x.rows());
         let mut features: Vec<Vec<f64>> = Vec::new();

@@ -30,6 +30,11 @@ fn batch_size(rows: usize) -> usize {
     if rows * rayon::current_num_threads() <= MOST_ROWS_IN_LANES { LANES } else { 1 }
 }
 
+/// What one thread's buffers take for each row.
+fn buffer_bytes(rows: usize) -> usize {
+    48 + 12 * batch_size(rows)
+}
+
 fn build(
     points: Points,
     ks: &[usize],
@@ -48,15 +53,15 @@ impl GraphStatistic {
         let ks = adaptive::neighbor_counts(problem.rows());
         let alone_ks = if problem.given.is_empty() { &[] } else { &ks[1..] };
         let mut statistic = Self::new(problem, ks, alone_ks, monitor)?;
+        require_memory("the test's trends", x.rows() as f64 * Trends::bytes_per_row(x) as f64)?;
         statistic.trends = Some(Trends::new(x, statistic.given.as_ref(), monitor)?);
         Ok(statistic)
     }
 
     fn new(problem: Problem, ks: &[usize], alone_ks: &[usize], monitor: &Monitor) -> Result<Self> {
         let neighbors = 2 * ks.iter().sum::<usize>() + alone_ks.iter().sum::<usize>();
-        let per_row = 32
-            + 8 * neighbors
-            + (48 + 12 * batch_size(problem.rows())) * rayon::current_num_threads();
+        let per_row =
+            32 + 8 * neighbors + buffer_bytes(problem.rows()) * rayon::current_num_threads();
         require_memory("the test's neighbour graphs", problem.rows() as f64 * per_row as f64)?;
         let (joint, (given, x_alone)) = rayon::join(
             || Graph::new(&problem.joint_points(), ks, Ties::Average, monitor),
@@ -174,6 +179,11 @@ impl Statistic for GraphStatistic {
             1 => self.evaluate::<1>(draws, values, &mut buffers),
             _ => self.evaluate::<LANES>(draws, values, &mut buffers),
         })
+    }
+
+    fn evaluator_bytes(&self) -> usize {
+        let rows = self.response.ranks.len();
+        rows * buffer_bytes(rows)
     }
 
     fn batch_size(&self) -> usize {

@@ -18,6 +18,11 @@ pub trait Statistic: Send + Sync {
     /// One thread's means of evaluation.
     fn evaluator(&self) -> Evaluator<'_>;
 
+    /// The memory that an evaluator takes. The test is refused if its threads would not have that.
+    fn evaluator_bytes(&self) -> usize {
+        0
+    }
+
     /// How many draws an evaluator would like at a time.
     fn batch_size(&self) -> usize {
         1

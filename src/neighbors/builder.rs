@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Points;
 use super::Ties;
 use super::graph::{Bundle, Layer, Link, Span, Weight};
+use super::room::Room;
 use crate::{Error, Monitor, Result, stream};
 
 /// Targets longer than this are summed from sorted ranks, not pair by pair.
@@ -18,6 +19,7 @@ const TIE_ALLOWANCE: f64 = (1 << 26) as f64;
 pub(super) struct Job<'a> {
     pub points: &'a Points<'a>,
     pub monitor: &'a Monitor,
+    pub room: Room,
     ks: &'a [usize],
     ties: Ties,
     candidates_seen: AtomicUsize,
@@ -31,9 +33,18 @@ impl<'a> Job<'a> {
         ties: Ties,
         monitor: &'a Monitor,
         edges: f64,
+        room: Room,
     ) -> Self {
         let candidate_limit = (32.0 * edges + TIE_ALLOWANCE) as usize;
-        Self { points, monitor, ks, ties, candidates_seen: AtomicUsize::new(0), candidate_limit }
+        Self {
+            points,
+            monitor,
+            room,
+            ks,
+            ties,
+            candidates_seen: AtomicUsize::new(0),
+            candidate_limit,
+        }
     }
 
     /// How many rows a group needs beyond its own.
@@ -81,28 +92,35 @@ impl Candidate {
 /// Collects the edges of some of the groups.
 pub(super) struct Builder<'a> {
     job: &'a Job<'a>,
-    layers: Vec<LayerBuilder>,
+    layers: Vec<LayerBuilder<'a>>,
     unreported_groups: usize,
     unreported_candidates: usize,
 }
 
 impl<'a> Builder<'a> {
     /// Makes room for about this many groups.
-    pub fn new(job: &'a Job<'a>, groups: usize) -> Self {
-        let layers = job.ks.iter().map(|&k| LayerBuilder::new(k, groups)).collect();
-        Self { job, layers, unreported_groups: 0, unreported_candidates: 0 }
+    pub fn new(job: &'a Job<'a>, groups: usize) -> Result<Self> {
+        let layers = job.ks.iter().map(|&k| LayerBuilder::new(k, groups, &job.room));
+        let layers = layers.collect::<Result<_>>()?;
+        Ok(Self { job, layers, unreported_groups: 0, unreported_candidates: 0 })
     }
 
     /// Adds a single row whose k nearest are single rows, with no tie at the k-th distance.
     #[inline(always)]
-    pub fn add_untied(&mut self, source: u32, targets: impl ExactSizeIterator<Item = u32>) {
+    pub fn add_untied(
+        &mut self,
+        source: u32,
+        targets: impl ExactSizeIterator<Item = u32>,
+    ) -> Result<()> {
         let builder = &mut self.layers[0];
         let stars = &mut builder.whole;
+        self.job.room.reserve(stars, 2 + targets.len())?;
         stars.extend([source, targets.len() as u32]);
         stars.extend(targets);
         builder.places[0] += builder.k as f64;
         builder.places[1] += builder.k as f64;
         self.unreported_groups += 1;
+        Ok(())
     }
 
     /// Adds a group. `candidates` ascend, and include all that are as near as the last one wanted.
@@ -110,7 +128,7 @@ impl<'a> Builder<'a> {
     pub fn add(&mut self, own: Span, candidates: &[Candidate]) -> Result<()> {
         let mut inherited = 0;
         for layer in &mut self.layers {
-            inherited = layer.add(own, candidates, inherited, self.job);
+            inherited = layer.add(own, candidates, inherited, self.job)?;
         }
         self.unreported_groups += 1;
         self.unreported_candidates += candidates.len();
@@ -148,7 +166,8 @@ impl Share {
     const WHOLE: Self = Self { places: 1, among: 1 };
 }
 
-struct LayerBuilder {
+struct LayerBuilder<'a> {
+    room: &'a Room,
     k: usize,
     /// Σ (k·wᵢⱼ)² and Σ (k·wᵢⱼ)³.
     places: [f64; 2],
@@ -160,10 +179,11 @@ struct LayerBuilder {
     latest: (Share, usize),
 }
 
-impl LayerBuilder {
-    fn new(k: usize, groups: usize) -> Self {
+impl<'a> LayerBuilder<'a> {
+    fn new(k: usize, groups: usize, room: &'a Room) -> Result<Self> {
         let (layer, bundle_of) = Default::default();
         let mut builder = Self {
+            room,
             k,
             places: [0.0; 2],
             whole: Vec::new(),
@@ -171,22 +191,28 @@ impl LayerBuilder {
             bundle_of,
             latest: (Share::WHOLE, 0),
         };
-        builder.bundle_with(builder.weight(Share::WHOLE));
-        builder.whole.reserve_exact(groups * (k + 2));
-        builder
+        builder.bundle_with(builder.weight(Share::WHOLE))?;
+        room.reserve(&mut builder.whole, groups * (k + 2))?;
+        Ok(builder)
     }
 
     /// The first `inherited` candidates are already stars of an earlier layer. Returns their number
     /// after this one.
     #[inline]
-    fn add(&mut self, own: Span, candidates: &[Candidate], inherited: usize, job: &Job) -> usize {
+    fn add(
+        &mut self,
+        own: Span,
+        candidates: &[Candidate],
+        inherited: usize,
+        job: &Job,
+    ) -> Result<usize> {
         let twins = own.len as usize - 1;
         let own_group = [Candidate::new(0.0, own)];
         let (nearer, tied, share) = if twins >= self.k {
             (&[][..], &own_group[..], Share { places: self.k, among: twins })
         } else {
             if twins > 0 {
-                self.connect(own, &own_group, Share::WHOLE);
+                self.connect(own, &own_group, Share::WHOLE)?;
             }
             cut(candidates, self.k - twins, inherited, job.points.tolerance)
         };
@@ -195,22 +221,22 @@ impl LayerBuilder {
         } else {
             nearer
         };
-        let is_star = self.connect(own, &whole[inherited..], Share::WHOLE);
+        let is_star = self.connect(own, &whole[inherited..], Share::WHOLE)?;
         let inherited = if is_star { whole.len() } else { inherited };
         let mut fraction = 1.0;
         match job.ties {
             _ if share.places == share.among && twins < self.k => {}
-            _ if share.places == share.among => _ = self.connect(own, tied, Share::WHOLE),
-            Ties::Random { seed } => self.connect_at_random(own, tied, share, seed),
+            _ if share.places == share.among => _ = self.connect(own, tied, Share::WHOLE)?,
+            Ties::Random { seed } => self.connect_at_random(own, tied, share, seed)?,
             Ties::Average => {
-                self.connect(own, tied, share);
+                self.connect(own, tied, share)?;
                 fraction = share.places as f64 / share.among as f64;
             }
         }
         let (whole, shared) = ((self.k - share.places) as f64, share.places as f64);
         self.places[0] += f64::from(own.len) * (whole + shared * fraction);
         self.places[1] += f64::from(own.len) * (whole + shared * fraction * fraction);
-        inherited
+        Ok(inherited)
     }
 
     fn finish(self) -> Layer {
@@ -227,44 +253,55 @@ impl LayerBuilder {
 
     /// Returns whether the edges became a star.
     #[inline]
-    fn connect(&mut self, from: Span, targets: &[Candidate], share: Share) -> bool {
+    fn connect(&mut self, from: Span, targets: &[Candidate], share: Share) -> Result<bool> {
         if targets.is_empty() {
-            return false;
+            return Ok(false);
         }
         if from.len == 1 && targets.iter().all(|target| target.span.len == 1) {
             let stars = if share == Share::WHOLE {
                 &mut self.whole
             } else {
-                let index = self.bundle_for(share);
+                let index = self.bundle_for(share)?;
                 &mut self.layer.bundles[index].stars
             };
+            self.room.reserve(stars, 2 + targets.len())?;
             stars.extend([from.start, targets.len() as u32]);
             stars.extend(targets.iter().map(|target| target.span.start));
-            return true;
+            return Ok(true);
         }
-        let index = self.bundle_for(share);
+        let index = self.bundle_for(share)?;
         let weight = self.layer.bundles[index].weight;
         for target in targets {
-            self.link(index, Link { from, to: target.span });
+            self.link(index, Link { from, to: target.span })?;
             if target.hole.len > 0 {
-                let opposite = self.bundle_with(-weight);
-                self.link(opposite, Link { from, to: target.hole });
+                let opposite = self.bundle_with(-weight)?;
+                self.link(opposite, Link { from, to: target.hole })?;
             }
         }
-        false
+        Ok(false)
     }
 
-    fn link(&mut self, bundle: usize, link: Link) {
+    fn link(&mut self, bundle: usize, link: Link) -> Result<()> {
         let bundle = &mut self.layer.bundles[bundle];
         if link.to.len > LONGEST_SHORT_SPAN {
+            self.room.reserve(&mut self.layer.wide, 1)?;
             self.layer.wide.push((link, bundle.weight));
         } else {
+            self.room.reserve(&mut bundle.links, 1)?;
             bundle.links.push(link);
         }
+        Ok(())
     }
 
-    fn connect_at_random(&mut self, own: Span, tied: &[Candidate], share: Share, seed: u64) {
+    fn connect_at_random(
+        &mut self,
+        own: Span,
+        tied: &[Candidate],
+        share: Share,
+        seed: u64,
+    ) -> Result<()> {
         let stars = &mut self.layer.bundles[0].stars;
+        self.room.reserve(stars, own.len as usize * (2 + share.places))?;
         for source in own.positions() {
             let mut others = tied;
             let twins = [Candidate { hole: Span::single(source), ..tied[0] }];
@@ -283,6 +320,7 @@ impl LayerBuilder {
                 }
             }
         }
+        Ok(())
     }
 
     fn weight(&self, share: Share) -> Weight {
@@ -291,21 +329,22 @@ impl LayerBuilder {
     }
 
     #[inline]
-    fn bundle_for(&mut self, share: Share) -> usize {
+    fn bundle_for(&mut self, share: Share) -> Result<usize> {
         if share == Share::WHOLE {
-            return 0;
+            return Ok(0);
         }
         if share != self.latest.0 {
-            self.latest = (share, self.bundle_with(self.weight(share)));
+            self.latest = (share, self.bundle_with(self.weight(share))?);
         }
-        self.latest.1
+        Ok(self.latest.1)
     }
 
-    fn bundle_with(&mut self, weight: Weight) -> usize {
-        *self.bundle_of.entry(weight).or_insert_with(|| {
+    fn bundle_with(&mut self, weight: Weight) -> Result<usize> {
+        self.room.reserve(&mut self.layer.bundles, 1)?;
+        Ok(*self.bundle_of.entry(weight).or_insert_with(|| {
             self.layer.bundles.push(Bundle { weight, ..Bundle::default() });
             self.layer.bundles.len() - 1
-        })
+        }))
     }
 }
 

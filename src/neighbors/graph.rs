@@ -5,6 +5,9 @@
 
 use std::ops::Range;
 
+use super::room::Room;
+use crate::Result;
+
 /// Consecutive positions in a graph's order.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Span {
@@ -91,11 +94,17 @@ pub(crate) struct Graph {
 }
 
 impl Graph {
-    pub(super) fn new_from_parts(order: Vec<u32>, parts: Vec<Vec<Layer>>) -> Self {
+    pub(super) fn new_from_parts(
+        order: Vec<u32>,
+        parts: Vec<Vec<Layer>>,
+        room: &Room,
+    ) -> Result<Self> {
         let mut layers: Vec<Layer> = Vec::new();
         for part in parts {
             layers.resize_with(part.len(), Layer::default);
             for (layer, piece) in layers.iter_mut().zip(part) {
+                room.reserve(&mut layer.bundles, piece.bundles.len())?;
+                room.reserve(&mut layer.wide, piece.wide.len())?;
                 layer.whole.extend(piece.whole);
                 layer.bundles.extend(piece.bundles);
                 layer.wide.extend(piece.wide);
@@ -103,8 +112,12 @@ impl Graph {
                 layer.cubed_weights += piece.cubed_weights;
             }
         }
-        layers.iter_mut().for_each(|layer| layer.wide.sort_by_key(|(link, _)| link.to));
-        Self { order, layers, cells: Vec::new() }
+        for Layer { wide, .. } in &mut layers {
+            // A stable sort takes up to a copy.
+            room.take(size_of_val(&wide[..]))?;
+            wide.sort_by_key(|(link, _)| link.to);
+        }
+        Ok(Self { order, layers, cells: Vec::new() })
     }
 
     pub fn layers(&self) -> usize {

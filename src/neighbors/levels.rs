@@ -82,7 +82,7 @@ pub(super) fn search(job: &Job, plan: &Plan) -> Result<Graph> {
         let distances: Vec<f64> = (0..cells.len()).map(distance).collect();
         let mut nearest_first: Vec<usize> = (0..cells.len()).collect();
         nearest_first.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
-        let (mut builder, mut candidates) = (Builder::new(job, 0), Vec::new());
+        let (mut builder, mut candidates) = (Builder::new(job, 0)?, Vec::new());
         for &(level, own) in members {
             candidates.clear();
             let same_level = &by_level[level];
@@ -112,6 +112,7 @@ pub(super) fn search(job: &Job, plan: &Plan) -> Result<Graph> {
         }
         builder.finish()
     });
-    let graph = Graph::new_from_parts(groups.order.clone(), parts.collect::<Result<_>>()?);
+    let parts = parts.collect::<Result<_>>()?;
+    let graph = Graph::new_from_parts(groups.order.clone(), parts, &job.room)?;
     Ok(Graph { cells: cells.clone(), ..graph })
 }

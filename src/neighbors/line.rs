@@ -16,7 +16,7 @@ pub(super) fn search(job: &Job, groups: Groups) -> Result<Graph> {
         job.points.gather(0, groups.representatives(), |coordinate| coordinate)
     };
     let parts = (0..groups.len()).into_par_iter().step_by(GROUPS_PER_TASK).map(|first| {
-        let (mut builder, mut candidates) = (Builder::new(job, 0), Vec::new());
+        let (mut builder, mut candidates) = (Builder::new(job, 0)?, Vec::new());
         for group in first..groups.len().min(first + GROUPS_PER_TASK) {
             walk_outwards(job, &groups, &coordinates, group, &mut candidates);
             builder.add(groups.span(group), &candidates)?;
@@ -24,7 +24,7 @@ pub(super) fn search(job: &Job, groups: Groups) -> Result<Graph> {
         builder.finish()
     });
     let parts = parts.collect::<Result<_>>()?;
-    Ok(Graph::new_from_parts(groups.order, parts))
+    Graph::new_from_parts(groups.order, parts, &job.room)
 }
 
 /// Merges the groups on the two sides by distance, until enough rows and all their ties are found.

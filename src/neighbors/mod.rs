@@ -14,6 +14,7 @@ mod line;
 mod loss;
 mod moments;
 mod points;
+mod room;
 mod self_join;
 #[cfg(test)]
 mod tests;
@@ -28,6 +29,10 @@ use crate::error::{require_memory, require_rows};
 use crate::{Monitor, Result};
 use builder::Job;
 use duplicates::Groups;
+use room::Room;
+
+/// Ties must leave this much free, for the small allocations of all threads.
+const SPARE_BYTES: f64 = (1 << 24) as f64;
 
 /// What to do when several rows are as near as the k-th.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,11 +54,15 @@ impl Graph {
     pub fn new(points: &Points, ks: &[usize], ties: Ties, monitor: &Monitor) -> Result<Self> {
         let k = ks.last().copied().unwrap_or(1);
         require_neighbors(points.rows, k)?;
+        // Checked for each search, as those that run beside it may have used up the memory.
+        let working = points.rows as f64 * (32 + 12 * points.axes.len()) as f64;
+        require_memory("the neighbour search", working)?;
         let groups = Groups::new(points, monitor)?;
         let edges = groups.len() as f64 * ks.iter().sum::<usize>() as f64;
         let edges = if ties == Ties::Average { edges } else { points.rows as f64 * k as f64 };
         require_memory(format_args!("a graph with k = {k} neighbours for each row"), 8.0 * edges)?;
-        let job = Job::new(points, ks, ties, monitor, edges);
+        let room = Room::new(8.0 * edges, working + SPARE_BYTES);
+        let job = Job::new(points, ks, ties, monitor, edges, room);
         monitor.advance(points.rows - groups.len())?;
         if points.axes.len() == points.numeric && points.numeric <= 1 {
             line::search(&job, groups)

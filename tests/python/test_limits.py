@@ -111,3 +111,30 @@ print(added_by(lambda: test(20_000)))
 """
     # Holding the draws would take 800 MB.
     assert float(run(code)) < 30e6
+
+
+@pytest.mark.parametrize(
+    ("call", "caps"),
+    [
+        ("condep.crt(a, y, given=b, sampler=Normal(), n_resamples=19, **options)", (100, 200)),
+        ("condep.xi(both, y, k=64, **options)", (20, 60)),
+        ("condep.xi_test(both, y, k=64, **options)", (70, 120)),
+        ("condep.foci(both, y + a.codes % 2 + b.codes % 2, k=16, **options)", (20, 60)),
+    ],
+)
+@pytest.mark.parametrize("workers", [1, 2])
+def test_tied_neighbours_never_abort_under_a_cap(call, caps, workers):
+    for megabytes in caps:
+        code = f"""
+import pandas as pd
+rng, options = np.random.default_rng(0), dict(workers={workers})
+a = pd.Categorical(rng.integers(3000, size=30_000))
+b = pd.Categorical(rng.zipf(1.3, 30_000) % 1500)
+both, y = pd.DataFrame(dict(a=a, b=b)), rng.normal(size=30_000)
+cap({megabytes} << 20)
+try:
+    print({call}.n)
+except MemoryError:
+    print("refused")
+"""
+        assert run(code).strip() in ("30000", "refused")

@@ -34,5 +34,5 @@ pub(super) fn search<T: Real>(job: &Job, groups: Groups) -> Result<Graph> {
         arch().dispatch(Sweep { job, tree: &tree, groups: &groups, leaves })
     });
     let parts = parts.collect::<Result<_>>()?;
-    Ok(Graph::new_from_parts(groups.order, parts))
+    Graph::new_from_parts(groups.order, parts, &job.room)
 }

@@ -3,7 +3,9 @@
 use smallvec::SmallVec;
 
 use super::lanes::Real;
+use crate::Result;
 use crate::neighbors::builder::Candidate;
+use crate::neighbors::room::Room;
 use crate::rank::{Sorted, Sorter};
 
 /// Up to this length, counting in vector registers beats a selection with its branches.
@@ -29,6 +31,17 @@ impl<T: Real> Shortlist<T> {
         (self.wanted, self.prune_at) = (wanted, wanted + wanted / 2);
         self.distances.clear();
         self.slots.clear();
+    }
+
+    /// Accounts for the growth that `more` points would cause, once the list is long.
+    pub fn reserve(&mut self, more: usize, room: &Room) -> Result<()> {
+        let (length, capacity) = (self.slots.len(), self.slots.capacity());
+        if length >= more && length + more > capacity {
+            room.take(capacity * (size_of::<T>() + size_of::<u32>()))?;
+            self.distances.reserve(more);
+            self.slots.reserve(more);
+        }
+        Ok(())
     }
 
     /// Adds a point, and may lower `limit` to `margin` times the distance of the last one wanted.
@@ -101,13 +114,16 @@ pub(super) struct CandidateSorter {
 }
 
 impl CandidateSorter {
-    pub fn sort(&mut self, candidates: &mut Vec<Candidate>) {
+    pub fn sort(&mut self, candidates: &mut Vec<Candidate>, room: &Room) -> Result<()> {
         self.distances.clear();
+        room.reserve(&mut self.distances, candidates.len())?;
         self.distances.extend(candidates.iter().map(|candidate| candidate.distance));
         self.sorted.order.resize(candidates.len(), 0);
         self.sorter.sort(&self.distances, &mut self.sorted);
         self.spare.clear();
+        room.reserve(&mut self.spare, candidates.len())?;
         self.spare.extend(self.sorted.order.iter().map(|&at| candidates[at as usize]));
         std::mem::swap(candidates, &mut self.spare);
+        Ok(())
     }
 }

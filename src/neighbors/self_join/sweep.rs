@@ -23,6 +23,8 @@ const MANY_AXES: usize = 16;
 const PATIENCE: usize = 16;
 /// With fewer neighbours wanted, the own leaf gives limits as good as a guess.
 const FEWEST_GUESSED: usize = 8;
+/// So many scans add at most 1 MB to the shortlists.
+const SCANS_PER_CHECK: usize = 64;
 
 /// The task of finding the neighbours of the points in some leaves.
 pub(super) struct Sweep<'a, T> {
@@ -63,10 +65,10 @@ impl<T: Real> WithSimd for Sweep<'_, T> {
             } else {
                 0
             },
-        );
+        )?;
         for leaf in self.leaves.clone() {
             queries.start(leaf);
-            queries.search_near_first();
+            queries.search_near_first()?;
             queries.finish(&mut builder)?;
             if points.axes.len() > 4 {
                 builder.report()?;
@@ -155,7 +157,7 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
     /// With many neighbours wanted, the own leaf gives a poor limit or none, and most points would
     /// enter a shortlist only to be pruned. The leaf before lies nearby, and has like limits.
     #[inline(always)]
-    fn search_near_first(&mut self) {
+    fn search_near_first(&mut self) -> Result<()> {
         let (proven, guess) = (self.limits, self.guess);
         let guesses = self.sweep.job.wanted(Span::single(0)) >= FEWEST_GUESSED;
         if guesses {
@@ -163,9 +165,9 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
         }
         let mut found = Lanes([T::default(); LANES]);
         for is_first in [true, false] {
-            self.search();
+            self.search()?;
             if !guesses {
-                return;
+                return Ok(());
             }
             let mut is_short = false;
             for (lane, shortlist) in self.shortlists.iter_mut().enumerate() {
@@ -187,10 +189,11 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
         }
         self.limits = found;
         self.guess = found.0.into_iter().fold(T::default(), T::larger) * T::from_f64(1.1);
+        Ok(())
     }
 
     #[inline(always)]
-    fn search(&mut self) {
+    fn search(&mut self) -> Result<()> {
         let tree = self.sweep.tree;
         let (block, home) = (tree.block(self.leaf), tree.leaves[self.leaf].node as usize);
         let mut node = 0;
@@ -202,7 +205,7 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
         self.pending.push(home);
         let home_bounds = tree.bounds(home);
         let all = u32::MAX >> (LANES as u32 - tree.leaves[self.leaf].len);
-        let mut futile_tests = 0;
+        let (mut futile_tests, mut scans) = (0, 0_usize);
         while let Some(node) = self.pending.pop() {
             let mut interested = all;
             if block.len() < MANY_AXES || futile_tests < PATIENCE || futile_tests % 8 == 0 {
@@ -219,6 +222,10 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
                     true => self.scan::<{ 2 * BATCH }>(tag, interested),
                     false => self.scan::<BATCH>(tag, interested),
                 }
+                scans += 1;
+                if scans % SCANS_PER_CHECK == 0 {
+                    self.make_room()?;
+                }
                 continue;
             }
             let (first, second) = (node + 1, node + second);
@@ -227,6 +234,15 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
             let nearer = if first_is_nearer { first } else { second };
             self.pending.extend([first + second - nearer, nearer]);
         }
+        Ok(())
+    }
+
+    /// Ties can put most of the table on every shortlist. This makes room for what the next scans
+    /// could add, which keeps the check out of their inner loop.
+    #[cold]
+    fn make_room(&mut self) -> Result<()> {
+        let room = &self.sweep.job.room;
+        self.shortlists.iter_mut().try_for_each(|list| list.reserve(SCANS_PER_CHECK * LANES, room))
     }
 
     #[inline(always)]
@@ -280,10 +296,11 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
             let group = leaf.first + lane as u32;
             shortlist.prune(&mut self.limits.0[lane], self.margin);
             if Some(shortlist.slots.len()) == untied_length {
-                builder.add_untied(group, shortlist.slots.iter().map(|&slot| group_of(slot)));
+                builder.add_untied(group, shortlist.slots.iter().map(|&slot| group_of(slot)))?;
                 continue;
             }
             self.candidates.clear();
+            job.room.reserve(&mut self.candidates, shortlist.slots.len())?;
             self.candidates.extend(shortlist.slots.iter().map(|&slot| {
                 let (block, other) = (tree.block(slot as usize / LANES), slot as usize % LANES);
                 let differences = (block.iter().zip(queries))
@@ -294,7 +311,7 @@ impl<S: Simd, T: Real> Queries<'_, S, T> {
             if job.only_k().is_some() {
                 self.candidates.sort_unstable_by_key(|candidate| candidate.distance.to_bits());
             } else {
-                self.long_lists.sort(&mut self.candidates);
+                self.long_lists.sort(&mut self.candidates, &job.room)?;
             }
             builder.add(groups.span(group as usize), &self.candidates)?;
         }

@@ -1,0 +1,48 @@
+//! Memory for what ties add to a graph, which is not known until the search has met them.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::Result;
+use crate::memory::{require_memory, too_large};
+
+/// The growth between two checks.
+const STEP: usize = 1 << 22;
+const PURPOSE: &str = "going on with a neighbour search among so many tied rows";
+
+/// Lets the lists of one search grow only while memory is left for the rest of the work.
+pub(super) struct Room {
+    /// The bytes that may be taken before the next check.
+    granted: AtomicUsize,
+    spare: f64,
+}
+
+impl Room {
+    /// `granted` bytes have been checked for. Growth beyond them must leave `spare` bytes free.
+    pub fn new(granted: f64, spare: f64) -> Self {
+        Self { granted: AtomicUsize::new(granted as usize + STEP), spare }
+    }
+
+    /// Accounts for an allocation that is about to be made.
+    pub fn take(&self, bytes: usize) -> Result<()> {
+        if self.granted.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_err() {
+            require_memory(PURPOSE, (bytes + STEP) as f64 + self.spare)?;
+            self.granted.store(STEP, Relaxed);
+        }
+        Ok(())
+    }
+
+    /// Makes room in `list` for `more` items.
+    #[inline(always)]
+    pub fn reserve<T>(&self, list: &mut Vec<T>, more: usize) -> Result<()> {
+        if list.capacity() - list.len() >= more { Ok(()) } else { self.grow(list, more) }
+    }
+
+    #[cold]
+    fn grow<T>(&self, list: &mut Vec<T>, more: usize) -> Result<()> {
+        let capacity = (list.len() + more).max(2 * list.capacity()).max(4);
+        let bytes = (capacity - list.capacity()) * size_of::<T>();
+        self.take(bytes)?;
+        // Another thread may have taken the memory since the check.
+        list.try_reserve_exact(capacity - list.len()).map_err(|_| too_large(PURPOSE, bytes as f64))
+    }
+}
