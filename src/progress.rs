@@ -1,5 +1,7 @@
 //! Reporting on long work, and cancelling it.
 
+use std::fmt;
+use std::panic::{AssertUnwindSafe, RefUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -20,12 +22,40 @@ pub struct Monitor {
 
 #[derive(Debug, Default)]
 struct State {
+    poll: Option<Poll>,
     cancelled: AtomicBool,
     done: AtomicU64,
     total: AtomicU64,
 }
 
+struct Poll(Box<dyn Fn(&Monitor) + Send + Sync + RefUnwindSafe>);
+
+impl fmt::Debug for Poll {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Poll")
+    }
+}
+
 impl Monitor {
+    /// A monitor that needs no other thread: the work itself calls `poll` at every
+    /// [`check`](Self::check). That is often, so `poll` should mostly return at once.
+    ///
+    /// ```
+    /// let deadline = std::time::Instant::now();
+    /// let monitor = condep::Monitor::polling(move |monitor| {
+    ///     if std::time::Instant::now() >= deadline {
+    ///         monitor.cancel();
+    ///     }
+    /// });
+    /// assert!(monitor.check().is_err());
+    /// ```
+    pub fn polling(poll: impl Fn(&Self) + Send + Sync + 'static) -> Self {
+        // Keeps monitors, and the options that hold one, usable across `catch_unwind`.
+        let poll = AssertUnwindSafe(poll);
+        let poll = Some(Poll(Box::new(move |monitor| (*poll)(monitor))));
+        Self { state: Arc::new(State { poll, ..State::default() }), quiet: false }
+    }
+
     /// Asks the computation to stop with [`Error::Cancelled`].
     pub fn cancel(&self) {
         self.state.cancelled.store(true, Relaxed);
@@ -39,6 +69,9 @@ impl Monitor {
 
     /// Fails once [`cancel`](Self::cancel) has been called.
     pub fn check(&self) -> Result<()> {
+        if let Some(Poll(poll)) = &self.state.poll {
+            poll(self);
+        }
         if self.state.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
     }
 

@@ -9,6 +9,7 @@ mod error;
 mod fitted;
 mod foci;
 mod options;
+mod pools;
 mod runtime;
 mod sampler;
 mod simulate;
@@ -18,13 +19,14 @@ mod xi_test;
 
 use pyo3::prelude::*;
 
-#[pymodule]
+// Arrays are read in place, and forks are kept clear of locks, only because the GIL is held.
+#[pymodule(gil_used = true)]
 fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     ci_test::register(module)?;
     coefficient::register(module)?;
     crt::register(module)?;
-    runtime::register(module)?;
+    pools::register(module)?;
     foci::register(module)?;
     binned::register(module)?;
     fitted::register(module)?;

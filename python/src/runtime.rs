@@ -1,19 +1,15 @@
-//! Where Rust work runs: the GIL, thread pools, fork, Ctrl-C and progress.
-//!
-//! rayon's global pool is never used, as a forked child would inherit it without its threads.
+//! Running Rust work for Python: the GIL, Ctrl-C and progress.
 
-use std::sync::{Mutex, PoisonError, mpsc};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, mpsc};
+use std::time::{Duration, Instant};
 
 use condep::Monitor;
-use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 
 use crate::error::to_python;
+use crate::pools::{Lease, alone};
 
-/// Work expected to take less than this is not worth waking a pool for.
-const INLINE_NANOSECONDS: f64 = 200_000.0;
 const POLL: Duration = Duration::from_millis(50);
 
 /// The pair `(workers, progress)` that `condep._runtime.runtime` makes.
@@ -30,36 +26,27 @@ impl Runtime<'_> {
         nanoseconds: f64,
         work: impl FnOnce(&Monitor) -> condep::Result<T> + Send,
     ) -> PyResult<T> {
-        let monitor = Monitor::default();
-        let progress = self.1.as_ref().map(Bound::as_unbound);
-        let report = |py: Python<'_>, fraction: f64, finished: bool| match progress {
-            Some(progress) => progress.call1(py, (fraction, finished)).map(drop),
-            None => Ok(()),
+        let watch = Arc::new(Watch {
+            progress: self.1.clone().map(Bound::unbind),
+            due: Mutex::new(Instant::now() + POLL),
+            raised: OnceLock::new(),
+        });
+        let (outcome, monitor) = match Lease::new(self.0, nanoseconds)? {
+            None => {
+                let watch = watch.clone();
+                let monitor = Monitor::polling(move |monitor| watch.poll_if_due(monitor));
+                (py.detach(|| alone(|| work(&monitor)))?, monitor)
+            }
+            Some(lease) => {
+                let monitor = Monitor::default();
+                (py.detach(|| watch.wait_for(&lease.0, &monitor, work)), monitor)
+            }
         };
-        let lease = pool_for(self.0, nanoseconds)?;
-        let outcome = match lease.as_ref().map(|lease| lease.pool) {
-            None => py.detach(|| work(&monitor)).map_err(to_python),
-            Some(pool) => py.detach(|| {
-                let (sender, receiver) = mpsc::channel();
-                let monitor = &monitor;
-                let waited = pool.in_place_scope(|scope| {
-                    scope.spawn(move |_| drop(sender.send(work(monitor))));
-                    loop {
-                        match receiver.recv_timeout(POLL) {
-                            Err(mpsc::RecvTimeoutError::Timeout) => Python::attach(|py| {
-                                py.check_signals()?;
-                                report(py, monitor.fraction(), false)
-                            })
-                            .inspect_err(|_| monitor.cancel())?,
-                            // The sender is dropped unused only by a panic, which the scope raises.
-                            received => return PyResult::Ok(received.ok()),
-                        }
-                    }
-                });
-                waited?.unwrap_or(Err(condep::Error::Cancelled)).map_err(to_python)
-            }),
+        let outcome = match watch.raised.get() {
+            Some(raised) => Err(raised.clone_ref(py)),
+            None => outcome.map_err(to_python),
         };
-        report(py, if outcome.is_ok() { 1.0 } else { monitor.fraction() }, true)?;
+        watch.report(py, if outcome.is_ok() { 1.0 } else { monitor.fraction() }, true)?;
         outcome
     }
 }
@@ -70,72 +57,67 @@ pub fn run_attached<T: Send>(
     nanoseconds: f64,
     work: impl FnOnce() -> condep::Result<T> + Send,
 ) -> PyResult<T> {
-    match pool_for(workers, nanoseconds)? {
-        None => work(),
-        Some(lease) => lease.pool.install(work),
+    match Lease::new(workers, nanoseconds)? {
+        None => alone(work)?,
+        Some(lease) => lease.0.install(work),
     }
     .map_err(to_python)
 }
 
-/// Idle pools, by process and size. An inherited one is left alone, as dropping it would wait for
-/// threads that do not exist. Locked only under the GIL, so no fork can happen while it is held.
-static IDLE: Mutex<Vec<((u32, usize), &'static ThreadPool)>> = Mutex::new(Vec::new());
-
-/// The sole use of a pool, so that calls from different Python threads never wait for each other.
-struct Lease {
-    key: (u32, usize),
-    pool: &'static ThreadPool,
+/// What the calling thread does for Python while the work goes on.
+struct Watch {
+    progress: Option<Py<PyAny>>,
+    due: Mutex<Instant>,
+    /// What a signal handler or the progress bar raised.
+    raised: OnceLock<PyErr>,
 }
 
-impl Drop for Lease {
-    fn drop(&mut self) {
-        IDLE.lock().unwrap_or_else(PoisonError::into_inner).push((self.key, self.pool));
+impl Watch {
+    fn report(&self, py: Python<'_>, fraction: f64, finished: bool) -> PyResult<()> {
+        let report = |progress: &Py<PyAny>| progress.call1(py, (fraction, finished)).map(drop);
+        self.progress.as_ref().map_or(Ok(()), report)
     }
-}
 
-/// A pool for work of this size, or none if the calling thread should do it.
-fn pool_for(workers: Option<usize>, nanoseconds: f64) -> PyResult<Option<Lease>> {
-    let build = |builder: ThreadPoolBuilder| match builder.build() {
-        Ok(pool) => Ok(&*Box::leak(Box::new(pool))),
-        Err(error) => Err(PyRuntimeError::new_err(format!("cannot start the workers: {error}"))),
-    };
-    if nanoseconds < INLINE_NANOSECONDS {
-        if rayon::current_thread_index().is_none() {
-            // Makes this thread a pool of one, so that parallel loops stay on it.
-            build(ThreadPoolBuilder::new().num_threads(1).use_current_thread())?;
+    /// Runs the signal handlers and draws the bar, and cancels the work if either raises.
+    fn poll(&self, monitor: &Monitor) {
+        if self.raised.get().is_some() {
+            return;
         }
-        return Ok(None);
+        // A daemon thread may outlive the interpreter.
+        let polled = Python::try_attach(|py| {
+            py.check_signals()?;
+            self.report(py, monitor.fraction(), false)
+        });
+        if let Some(Err(raised)) = polled {
+            self.raised.get_or_init(|| raised);
+            monitor.cancel();
+        }
     }
-    let key = (std::process::id(), workers.unwrap_or_else(default_workers));
-    let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
-    let pool = match idle.iter().rposition(|entry| entry.0 == key) {
-        Some(position) => idle.remove(position).1,
-        None => build(
-            ThreadPoolBuilder::new()
-                .num_threads(key.1)
-                .thread_name(|index| format!("condep-{index}")),
-        )?,
-    };
-    Ok(Some(Lease { key, pool }))
-}
 
-/// The cores that this process may use, capped as joblib and Dask ask of their workers.
-#[pyfunction]
-fn default_workers() -> usize {
-    // Asking reads several files, so the answer is kept. Process ids tell a forked child to ask again.
-    static CORES: Mutex<(u32, usize)> = Mutex::new((0, 1));
-    let mut known = CORES.lock().unwrap_or_else(PoisonError::into_inner);
-    if known.0 != std::process::id() {
-        *known = (std::process::id(), std::thread::available_parallelism().map_or(1, usize::from));
+    fn poll_if_due(&self, monitor: &Monitor) {
+        let mut due = self.due.lock().unwrap_or_else(PoisonError::into_inner);
+        if Instant::now() >= *due {
+            self.poll(monitor);
+            *due = Instant::now() + POLL;
+        }
     }
-    let cores = known.1;
-    ["OMP_NUM_THREADS", "RAYON_NUM_THREADS"]
-        .iter()
-        .filter_map(|name| std::env::var(name).ok()?.split(',').next()?.trim().parse().ok())
-        .filter(|&cap| cap > 0)
-        .fold(cores, usize::min)
-}
 
-pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(default_workers, module)?)
+    fn wait_for<T: Send>(
+        &self,
+        pool: &ThreadPool,
+        monitor: &Monitor,
+        work: impl FnOnce(&Monitor) -> condep::Result<T> + Send,
+    ) -> condep::Result<T> {
+        let (sender, receiver) = mpsc::channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(work(monitor))));
+            loop {
+                match receiver.recv_timeout(POLL) {
+                    Err(mpsc::RecvTimeoutError::Timeout) => self.poll(monitor),
+                    // The sender is dropped unused only by a panic, which the scope raises.
+                    received => return received.unwrap_or(Err(condep::Error::Cancelled)),
+                }
+            }
+        })
+    }
 }
