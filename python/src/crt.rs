@@ -65,9 +65,10 @@ impl PyPlan {
         runtime: Runtime<'_>,
         blocks: PyReadonlyArray1<f64>,
     ) -> PyResult<(f64, f64, Vector<'py>, Vec<String>)> {
-        let blocks = blocks.as_array().to_vec();
+        let blocks = blocks.as_slice()?;
+        // Read in place without the GIL, as the array is the package's own.
         let cost = 2.0 * self.draw_cost + 20.0 * blocks.len() as f64;
-        let found = runtime.run(py, cost, |_| self.plan.finish(&blocks))?;
+        let found = runtime.run(py, cost, |_| self.plan.finish(blocks))?;
         let warnings = messages(&found.warnings);
         Ok((found.statistic, found.pvalue, found.null_distribution.into_pyarray(py), warnings))
     }

@@ -51,11 +51,32 @@ impl PySampler {
 
     #[staticmethod]
     fn ready(draws: PyReadonlyArray2<f64>) -> PyResult<Self> {
-        Self::new(Ok(Ready(draws.as_array().to_owned())))
+        Self::new(Ready::copy_of(draws.as_array()))
     }
 
     fn warnings(&self) -> Vec<String> {
         messages(self.0.warnings())
+    }
+
+    /// The sampler's own check of y. Given the codes of labels as numbers, it knows their order.
+    fn check(&self, y: &PyTable, workers: Option<usize>) -> PyResult<()> {
+        let (cost, y) = (6.0 * y.cells(), y.column()?);
+        run_attached(workers, cost, || self.0.check(y))
+    }
+
+    /// Refuses a y that is unlike all the numbered draws, for a statistic written in Python.
+    fn require_like(
+        &self,
+        py: Python<'_>,
+        runtime: Runtime<'_>,
+        y: &PyTable,
+        seed: u64,
+        span: (usize, usize),
+    ) -> PyResult<()> {
+        let (cost, y) = (20.0 * y.cells(), y.column()?);
+        runtime.run(py, cost, |monitor| {
+            condep::crt::require_like_draws(&*self.0, y, seed, span.0..span.1, monitor)
+        })
     }
 
     /// The numbered draws themselves, for a statistic written in Python.

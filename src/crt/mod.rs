@@ -7,8 +7,9 @@ mod adaptive;
 mod graphs;
 mod plan;
 mod statistic;
+mod ties;
 
-pub use plan::{Plan, draws, pvalue};
+pub use plan::{Plan, draws, pvalue, require_like_draws};
 pub use statistic::{Draws, Evaluator, Statistic};
 
 use crate::binned::{BinnedStatistic, Canonical};
@@ -107,6 +108,8 @@ impl Crt {
     }
 
     /// Runs the test with the built-in statistic. `sampler` must be the law of y given `given`.
+    ///
+    /// Fails if y plainly cannot have come from `sampler`, as a binary y cannot from a normal law.
     pub fn test(
         &self,
         x: &Table,

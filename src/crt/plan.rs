@@ -6,10 +6,16 @@ use std::sync::{Mutex, PoisonError};
 use ndarray::Array2;
 use rayon::prelude::*;
 
+use super::ties::{Mismatch, Observed};
 use super::{CrtResult, Draws, Statistic};
 use crate::error::{require, require_memory};
 use crate::sampler::Sampler;
-use crate::{Column, Monitor, Result, Warning};
+use crate::{Column, Error, Monitor, Result, Warning};
+
+/// A block starts with the count of its other numbers, and the [`Mismatch`] of its draws.
+const HEADER: usize = 2;
+/// What comparing the ties of y and of a draw takes for each row.
+const BYTES_TO_COMPARE: f64 = 48.0;
 
 /// A test whose statistic is prepared, so that blocks of draws can run anywhere and in any order.
 ///
@@ -27,6 +33,7 @@ use crate::{Column, Monitor, Result, Warning};
 pub struct Plan<'a> {
     y: Column,
     observed: Vec<f64>,
+    ties: Observed,
     statistic: Box<dyn Statistic + 'a>,
     /// Whether y has no variation left to test.
     pub(super) is_degenerate: bool,
@@ -39,6 +46,7 @@ impl<'a> Plan<'a> {
         let (observed, statistic) = (y.floats().into_owned(), Box::new(statistic));
         Self {
             y: y.clone(),
+            ties: Observed::new(y, &observed),
             observed,
             statistic,
             is_degenerate: y.is_constant(),
@@ -53,7 +61,12 @@ impl<'a> Plan<'a> {
         require_memory(format!("n_resamples = {n_resamples}"), 8.0 * numbers)
     }
 
-    /// Evaluates the numbered draws, on the current thread pool.
+    fn require_evaluators(&self, count: usize) -> Result<()> {
+        require_memory("evaluating the draws", (count * self.statistic.evaluator_bytes()) as f64)
+    }
+
+    /// Evaluates the numbered draws, on the current thread pool. The numbers are for
+    /// [`finish`](Self::finish) to read.
     pub fn block(
         &self,
         sampler: &dyn Sampler,
@@ -66,8 +79,18 @@ impl<'a> Plan<'a> {
         monitor.expect(draws.len());
         let (width, batch_size) =
             (self.statistic.width().max(1), self.statistic.batch_size().max(1));
-        let mut components = vec![0.0; draws.len() * width];
+        let mut block = vec![0.0; HEADER + draws.len() * width];
+        let (header, components) = block.split_at_mut(HEADER);
+        let all = Draws {
+            observed: &self.observed,
+            sampler: Some(sampler),
+            seed,
+            indices: draws.clone(),
+        };
+        header[0] = components.len() as f64;
+        header[1] = mismatch(&self.ties, &all, monitor)?.0.into();
         let threads = rayon::current_num_threads().min(draws.len().div_ceil(batch_size));
+        self.require_evaluators(threads)?;
         // A queue, as a parallel iterator would make an evaluator for every split, not every thread.
         let queue =
             Mutex::new(components.chunks_mut(batch_size * width).zip(draws.step_by(batch_size)));
@@ -85,15 +108,29 @@ impl<'a> Plan<'a> {
         };
         let drain = |_: &_| while next().is_some() {};
         (0..threads).into_par_iter().with_max_len(1).try_for_each(|_| work().inspect_err(drain))?;
-        Ok(components)
+        Ok(block)
     }
 
     /// Compares the observed y with the blocks of all draws, joined in order.
-    pub fn finish(&self, blocks: &[f64]) -> Result<CrtResult> {
+    ///
+    /// Fails if y is tied so unlike all the draws that it cannot have come from their sampler.
+    pub fn finish(&self, mut blocks: &[f64]) -> Result<CrtResult> {
+        self.require_evaluators(1)?;
+        require_memory("the statistics of the draws", 16.0 * blocks.len() as f64)?;
         let mut components = vec![0.0; self.statistic.width()];
         let observed = Draws { observed: &self.observed, sampler: None, seed: 0, indices: 0..1 };
         self.statistic.evaluator()(&observed, &mut components)?;
-        components.extend_from_slice(blocks);
+        components.reserve_exact(blocks.len());
+        let mut mismatch = if blocks.is_empty() { Mismatch::NONE } else { Mismatch::UNTRIED };
+        let damaged =
+            || Error::Invalid("the blocks must be whole, as Plan::block gave them".into());
+        while !blocks.is_empty() {
+            let header = blocks.split_off(..HEADER).ok_or_else(damaged)?;
+            components
+                .extend_from_slice(blocks.split_off(..header[0] as usize).ok_or_else(damaged)?);
+            mismatch.0 &= header[1] as u8;
+        }
+        self.ties.require_none(mismatch)?;
         let mut null_distribution = self.statistic.combine(components);
         require!(!null_distribution.is_empty(), "the statistic gave no value");
         let statistic = null_distribution.remove(0);
@@ -101,6 +138,47 @@ impl<'a> Plan<'a> {
         let (n, warnings) = (self.y.len(), self.warnings.clone());
         Ok(CrtResult { statistic, pvalue, null_distribution, n, warnings })
     }
+}
+
+/// How y differs from all of `draws`. With the right sampler, the first draw nearly always settles it.
+fn mismatch(ties: &Observed, draws: &Draws<'_>, monitor: &Monitor) -> Result<Mismatch> {
+    if draws.only_rearrange() {
+        return Ok(Mismatch::NONE);
+    }
+    let (mut mismatch, mut draw) = (ties.untried(), Vec::new());
+    require_memory("ranking a draw", BYTES_TO_COMPARE * draws.observed.len() as f64)?;
+    for at in 0..draws.count() {
+        if mismatch == Mismatch::NONE {
+            break;
+        }
+        monitor.check()?;
+        draws.write(at, &mut draw)?;
+        mismatch.0 &= ties.compare(&draw).0;
+    }
+    Ok(mismatch)
+}
+
+/// Refuses y as [`Plan::finish`] does, for callers who evaluate these [`draws`] themselves.
+///
+/// ```
+/// use condep::{Column, Monitor, crt::require_like_draws, sampler::Normal};
+/// let coin = Column::integer((0..100).map(|row| row % 2).collect::<Vec<_>>())?;
+/// let normal = Normal::new([0.5], [0.5])?;
+/// assert!(require_like_draws(&normal, &coin, 1, 0..99, &Monitor::default()).is_err());
+/// # Ok::<(), condep::Error>(())
+/// ```
+pub fn require_like_draws(
+    sampler: &dyn Sampler,
+    y: &Column,
+    seed: u64,
+    indices: Range<usize>,
+    monitor: &Monitor,
+) -> Result<()> {
+    sampler.check(y)?;
+    require!(!indices.is_empty(), "n_resamples must be at least 1");
+    let draws = Draws { observed: &y.floats(), sampler: Some(sampler), seed, indices };
+    let ties = Observed::new(y, draws.observed);
+    ties.require_none(mismatch(&ties, &draws, monitor)?)
 }
 
 /// (1 + #{null ≥ observed}) / (1 + B), where values that differ only by rounding are equal.

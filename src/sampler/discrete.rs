@@ -1,9 +1,11 @@
 //! Binary and categorical responses.
 
+use std::ops::Range;
+
 use ndarray::ArrayView2;
 
-use super::{Draw, IN_CACHE, PerRow, Sampler, require_length};
-use crate::error::require;
+use super::{Draw, IN_CACHE, PerRow, Sampler, impossible, require_length};
+use crate::error::{require, require_memory};
 use crate::numeric::variates::Variates;
 use crate::rank::Sorted;
 use crate::{Column, Result};
@@ -35,7 +37,7 @@ impl Sampler for Bernoulli {
 
     fn check(&self, observed: &Column) -> Result<()> {
         self.0.check("p", observed.len())?;
-        require_levels("Bernoulli", observed, 2)
+        require_classes("Bernoulli", observed, 2, |row, class| self.0.at(row) != [1.0, 0.0][class])
     }
 }
 
@@ -58,7 +60,9 @@ impl Categorical {
     pub fn new(probs: ArrayView2<'_, f64>) -> Result<Self> {
         // Wide enough for probabilities that were held in single precision.
         const TOLERANCE: f64 = 1e-5;
-        let mut ends = vec![PerRow(Vec::new()); probs.ncols().saturating_sub(1)];
+        require_memory("the sampler's probs", 8.0 * probs.len() as f64)?;
+        let blank = |_| PerRow(Vec::with_capacity(probs.nrows()));
+        let mut ends: Vec<PerRow> = (1..probs.ncols()).map(blank).collect();
         for (index, row) in probs.rows().into_iter().enumerate() {
             let total: f64 = row.iter().sum();
             require!(
@@ -101,16 +105,53 @@ impl Sampler for Categorical {
         if self.rows != 1 {
             require_length("probs", self.rows, observed.len())?;
         }
-        require_levels("Categorical", observed, self.ends.len() + 1)
+        let end = |row, class: usize| self.ends.get(class).map_or(1.0, |ends| ends.at(row));
+        require_classes("Categorical", observed, self.ends.len() + 1, |row, class| {
+            end(row, class) > class.checked_sub(1).map_or(0.0, |before| end(row, before))
+        })
     }
 }
 
-fn require_levels(sampler: &str, observed: &Column, most: usize) -> Result<()> {
-    let distinct = Sorted::of(observed).distinct();
+/// Requires that y's values, ascending, can stand for ascending classes that their rows can take.
+///
+/// `is_possible(row, class)` tells whether that class has any probability in that row.
+fn require_classes(
+    sampler: &str,
+    observed: &Column,
+    classes: usize,
+    is_possible: impl Fn(usize, usize) -> bool,
+) -> Result<()> {
+    let sorted = Sorted::of(observed);
+    let distinct = sorted.distinct();
     require!(
-        distinct <= most,
-        "{} takes {distinct} values, but this {sampler} sampler draws only {most}",
+        distinct <= classes,
+        "{} takes {distinct} values, but this {sampler} sampler draws only {classes}",
         observed.describe("y", None)
     );
+    let rows_of = |run: Range<usize>| sorted.order[run].iter().map(|&row| row as usize);
+    let barring = |run, class| rows_of(run).find(|&row| !is_possible(row, class));
+    if observed.is_categorical() {
+        // Labels have no order here, so each may stand for any class.
+        let is_open = |run: &Range<usize>, class| barring(run.clone(), class).is_none();
+        let is_of_use = |&class: &usize| sorted.runs().any(|run| is_open(&run, class));
+        require!(
+            sorted.runs().all(|run| (0..classes).any(|class| is_open(&run, class)))
+                && (0..classes).filter(is_of_use).count() >= distinct,
+            "{} cannot have come from this {sampler} sampler, which gives some of its rows' labels \
+             a probability of 0",
+            observed.describe("y", None)
+        );
+        return Ok(());
+    }
+    // y need not show every class, so each value may pass over some of those that are absent.
+    let mut passed = 0;
+    for (place, run) in sorted.runs().enumerate() {
+        while let Some(row) = barring(run.clone(), place + passed) {
+            passed += 1;
+            if distinct + passed > classes {
+                return Err(impossible(sampler, observed, row));
+            }
+        }
+    }
     Ok(())
 }

@@ -96,6 +96,10 @@ impl PerRow {
         }
     }
 
+    fn at(&self, row: usize) -> f64 {
+        self.0[row.min(self.0.len() - 1)]
+    }
+
     fn check(&self, name: &str, expected: usize) -> Result<()> {
         if self.0.len() == 1 { Ok(()) } else { require_length(name, self.0.len(), expected) }
     }
@@ -123,6 +127,14 @@ impl PerRow {
 
 fn require_length(name: &str, actual: usize, expected: usize) -> Result<()> {
     error::require_length(format_args!("the sampler's {name}"), actual, expected)
+}
+
+fn impossible(sampler: &str, observed: &Column, row: usize) -> Error {
+    Error::Invalid(format!(
+        "{} cannot have come from this {sampler} sampler, which gives the value in row {row} a \
+         probability of 0; check that the parameters are in the order of the rows and of y's values",
+        observed.describe("y", None)
+    ))
 }
 
 fn require_numbers(sampler: &str, observed: &Column) -> Result<()> {

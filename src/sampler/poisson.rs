@@ -2,7 +2,7 @@
 
 use rand::RngExt;
 
-use super::{Draw, PerRow, Sampler, require_numbers};
+use super::{Draw, PerRow, Sampler, impossible, require_numbers};
 use crate::error::require;
 use crate::numeric::simd::vectorized;
 use crate::numeric::variates::Variates;
@@ -65,12 +65,15 @@ impl Sampler for Poisson {
 
     fn check(&self, observed: &Column) -> Result<()> {
         require_numbers("Poisson", observed)?;
+        let counts = observed.floats();
         require!(
-            observed.floats().iter().all(|&count| count >= 0.0 && count.fract() == 0.0),
+            counts.iter().all(|&count| count >= 0.0 && count.fract() == 0.0),
             "{} must hold whole, non-negative counts for a Poisson sampler",
             observed.describe("y", None)
         );
-        self.rates.check("rate", observed.len())
+        self.rates.check("rate", observed.len())?;
+        let stray = (0..counts.len()).find(|&row| counts[row] > 0.0 && self.rates.at(row) == 0.0);
+        stray.map_or(Ok(()), |row| Err(impossible("Poisson", observed, row)))
     }
 }
 

@@ -1,9 +1,9 @@
 //! Draws that were made elsewhere.
 
-use ndarray::{Array2, ArrayViewMut1};
+use ndarray::{Array2, ArrayView2, ArrayViewMut1};
 
 use super::{Draw, Sampler, require_length};
-use crate::error::require;
+use crate::error::{require, require_memory};
 use crate::{Column, Result};
 
 /// A matrix with one ready draw of y in each row.
@@ -17,6 +17,14 @@ pub struct Ready(
     /// The draws.
     pub Array2<f64>,
 );
+
+impl Ready {
+    /// Copies the draws, if there is room for them.
+    pub fn copy_of(draws: ArrayView2<'_, f64>) -> Result<Self> {
+        require_memory("a copy of the draws", 8.0 * draws.len() as f64)?;
+        Ok(Self(draws.to_owned()))
+    }
+}
 
 impl Sampler for Ready {
     fn draw(&self, draw: Draw<'_>, y: &mut [f64]) -> Result<()> {

@@ -1,0 +1,157 @@
+"""`crt` refuses a y that its sampler cannot have drawn, and no other."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import condep
+from condep.samplers import Bernoulli, Categorical, Normal, Poisson
+
+N = 500
+GIVEN, X, NOISE = np.random.default_rng(0).normal(size=(3, N))
+Y = GIVEN + NOISE
+RATE = np.exp(1 + GIVEN / 2)
+UNIFORM = np.random.default_rng(1).random(N)
+NORMALS = {
+    "built-in": Normal(GIVEN, 1),
+    "scipy": stats.t(100, GIVEN),
+    "callable": lambda rng, size: rng.normal(GIVEN, 1, (size, N)),
+    "ready": np.random.default_rng(2).normal(GIVEN, 1, (39, N)),
+}
+refused = pytest.raises(ValueError, match="cannot have come from this")
+
+
+def crt(y, sampler, **options):
+    options = {"n_resamples": 39, "rng": 0} | options
+    return condep.crt(X, y, given=GIVEN, sampler=sampler, **options)
+
+
+@pytest.mark.parametrize("sampler", NORMALS)
+@pytest.mark.parametrize(
+    "y",
+    [Y > 0, np.exp(Y / 2).astype(int), Y.round(), np.where(UNIFORM < 0.1, 0, Y), Y.clip(0)],
+    ids=["binary", "counts", "rounded", "excess zeros", "censored"],
+)
+def test_a_continuous_law_cannot_draw_heavy_ties(y, sampler):
+    with refused:
+        crt(y, NORMALS[sampler])
+
+
+@pytest.mark.parametrize("statistic", ["xi", "binned"])
+def test_the_other_statistics_refuse_too(statistic):
+    with refused:
+        crt(Y > 0, NORMALS["built-in"], statistic=statistic)
+
+
+@pytest.mark.parametrize("sampler", NORMALS)
+@pytest.mark.parametrize("step", [0.01, 0.1, 0.25])
+def test_fine_rounding_is_accepted(step, sampler):
+    rounded = crt((Y / step).round() * step, NORMALS[sampler])
+    assert rounded.pvalue > 0.05
+
+
+@pytest.mark.parametrize(("n", "slope"), [(200, 0), (2000, 5), (50_000, 30)])
+def test_rounding_is_judged_against_the_noise_at_any_size(n, slope):
+    given, x, noise = np.random.default_rng(n).normal(size=(3, n))
+    y, options = slope * given + noise, {"statistic": "xi", "n_resamples": 19, "rng": 0}
+    sampler = Normal(slope * given, 1)
+    assert condep.crt(x, (4 * y).round() / 4, given=given, sampler=sampler, **options).n == n
+    with refused:
+        condep.crt(x, (1.5 * y).round() / 1.5, given=given, sampler=sampler, **options)
+
+
+def test_the_level_holds_with_rounding_that_is_accepted():
+    def pvalue(rng):
+        return crt((3 * rng.normal(GIVEN)).round() / 3, NORMALS["built-in"], rng=rng).pvalue
+
+    assert np.mean([pvalue(np.random.default_rng(seed)) <= 0.05 for seed in range(300)]) < 0.09
+
+
+@pytest.mark.parametrize(
+    ("y", "sampler"),
+    [
+        (Y, stats.poisson(RATE)),
+        (Y, stats.poisson(20)),
+        (Y, stats.bernoulli(0.5)),
+        (Y, NORMALS["ready"].round()),
+        (Y > 0, stats.poisson(RATE)),
+        (Y > 0, Poisson(RATE)),
+        (np.digitize(Y, [0, 2]), lambda rng, size: rng.random((size, N)) < 0.5),
+        (np.where(UNIFORM < 0.3, 0, np.random.default_rng(3).poisson(20, N)), Poisson(20)),
+        (pd.Categorical(np.arange(N) % 50), lambda rng, size: rng.integers(3, size=(size, N))),
+    ],
+)
+def test_discrete_draws_must_be_tied_as_y_is(y, sampler):
+    with refused:
+        crt(y, sampler)
+
+
+@pytest.mark.parametrize("y", [Y.round(1).clip(0), Y.round()])
+def test_counts_are_whole_and_not_negative(y):
+    with pytest.raises(ValueError, match="whole, non-negative"):
+        crt(y, Poisson(RATE))
+
+
+def test_one_value_of_probability_zero_is_refused():
+    classes, is_seventh = np.arange(N) % 3, np.arange(N) == 7
+    probs = np.where(is_seventh[:, None], [0.5, 0, 0.5], 1 / 3)
+    for y, sampler in [
+        (classes, Categorical(probs)),
+        (np.arange(N) % 2, Bernoulli(np.where(is_seventh, 0, 0.5))),
+        (np.arange(N) % 2 == 0, Bernoulli(np.where(is_seventh, 1, 0.5))),
+        (
+            np.where(np.arange(N) == 6, 0, is_seventh + (Y > 1)),
+            Poisson(np.where(is_seventh, 0, 0.3)),
+        ),
+    ]:
+        with pytest.raises(ValueError, match="row 7 a probability of 0"):
+            crt(y, sampler)
+        assert crt(np.roll(y, 1), sampler).n == N
+
+
+def test_labels_are_refused_if_no_classes_suit_them():
+    labels = np.array(["b", "a"])[np.arange(N) % 2]
+    assert crt(labels, Bernoulli(np.where(labels == "b", 1, UNIFORM))).n == N
+    for p in 0, 1.0 * (UNIFORM < 0.5):
+        with refused:
+            crt(labels, Bernoulli(p))
+
+
+def test_classes_that_y_does_not_show_may_have_probability_zero():
+    sampler = Categorical([0, 0.5, 0, 0.5, 0])
+    assert crt(Y > 0, sampler).n == N
+    with refused:
+        crt(np.arange(N) % 3, sampler)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda rng, size: rng.random((size, N)) < 0.004,
+        lambda rng, size: rng.poisson(RATE, (size, N)),
+        lambda rng, size: rng.poisson(1e7, (size, N)),
+        lambda rng, size: rng.zipf(1.5, (size, N)).clip(max=1e9),
+        lambda rng, size: rng.normal(size=(size, N)) * (rng.random((size, N)) < 0.97),
+        lambda rng, size: (rng.random((size, 20)) < 0.5).repeat(N // 20, axis=1),
+    ],
+    ids=["rare", "counts", "few ties", "long tail", "few zeros", "clusters"],
+)
+def test_the_right_sampler_is_not_refused(law):
+    rng = np.random.default_rng(4)
+    for y in law(rng, 200):
+        assert crt(y, law, statistic="xi", n_resamples=19, rng=rng).n == N
+
+
+def test_one_like_draw_in_any_block_is_enough():
+    y = Y > 0
+    draws = np.random.default_rng(5).normal(size=(300, N))
+    with ThreadPoolExecutor(2) as pool:
+        for options in {"workers": 1}, {"workers": 3}, {"executor": pool}:
+            with refused:
+                crt(y, draws, n_resamples=300, **options)
+            for at in 0, 200, 299:
+                mixed = np.where(np.arange(300)[:, None] == at, draws > 0, draws)
+                assert len(crt(y, mixed, n_resamples=300, **options).null_distribution) == 300
