@@ -34,6 +34,9 @@ pub enum CovarianceMethod {
     #[default]
     Auto,
     /// Equation 8 of the paper: a pilot on n/ln n rows, and a U-statistic on the rest.
+    ///
+    /// For class labels or a heavily tied y, the basis must follow the ties. The pilot then cancels
+    /// from the equation, which leaves [`Auto`](Self::Auto).
     Paper {
         /// Seeds the split and the order of tied values of y.
         seed: u64,
@@ -159,8 +162,7 @@ impl ConditionalCovariance {
         let Ordering { sorted, is_categorical, mut warnings } =
             Ordering::checked("conditional_covariance", x, y)?;
         let (units, terms, inspected) = match self.method {
-            // A constant y explains exactly nothing, which a random order of ties would hide.
-            CovarianceMethod::Paper { seed } if sorted.distinct() > 1 => {
+            CovarianceMethod::Paper { seed } if !is_categorical && !paper::is_too_tied(&sorted) => {
                 monitor.expect(4 * n);
                 let (order, ranks) = paper::shuffle(sorted, seed);
                 let x = standardize(x, &order, &mut warnings, monitor)?;

@@ -120,7 +120,7 @@ def test_vech_covariance_of_many_columns_has_the_correlations_of_h1():
 
 def test_vech_covariance_survives_pickling_and_changes_to_the_input():
     x, y = linear(np.random.default_rng(7), 200)
-    result = condep.conditional_covariance(x, (y > 0).astype(str), method="paper")
+    result = condep.conditional_covariance(x, y, method="paper")
     expected = result.vech_covariance()
     x[:] = 0
     assert_array_equal(pickle.loads(pickle.dumps(result)).vech_covariance(), expected)
@@ -145,6 +145,55 @@ def test_the_seed_fixes_the_split():
         condep.conditional_covariance(x, y, method="paper", rng=seed) for seed in (1, 1, 2)
     )
     assert first == same != other
+
+
+def steps(rng, n, count):
+    means, y = np.random.default_rng(0).normal(size=count), rng.integers(count, size=n)
+    return means[y], y, means.var()
+
+
+def with_zeros(rng, n, share):
+    y = np.where(rng.random(n) < share, 0, rng.normal(size=n))
+    return np.where(y == 0, 3, y), y, 1 + 8 * share - 9 * share**2
+
+
+@pytest.mark.parametrize(
+    ("model", "size", "kind"),
+    [
+        (steps, 30, str),
+        (steps, 150, str),
+        (steps, 2, float),
+        (steps, 30, float),
+        (with_zeros, 0.02, float),
+        (with_zeros, 0.5, float),
+    ],
+)
+def test_the_papers_method_is_right_for_labels_and_heavy_ties(model, size, kind):
+    rng, ratios, covered = np.random.default_rng(11), [], []
+    for _ in range(150):
+        means, y, truth = model(rng, 2000, size)
+        x = means + rng.normal(size=2000)
+        result = condep.conditional_covariance(x, y.astype(kind), method="paper", rng=rng)
+        ratios.append(result.covariance[0, 0] / truth)
+        covered.append(covers(result, truth))
+    assert abs(np.mean(ratios) - 1) < 0.03
+    assert np.mean(covered) > 0.89
+
+
+@pytest.mark.parametrize(
+    ("y", "is_split"),
+    [
+        (np.arange(1000) // 8, True),
+        (np.arange(1000) // 12, False),
+        (np.arange(1000).clip(8), True),
+        (np.arange(1000).clip(11), False),
+        (np.random.default_rng(0).normal(size=1000).round(2), True),
+    ],
+)
+def test_the_papers_method_keeps_its_split_under_light_ties(y, is_split):
+    x = np.random.default_rng(12).normal(size=1000) + y / y.std()
+    paper = condep.conditional_covariance(x, y, method="paper", rng=0)
+    assert (paper.covariance != condep.conditional_covariance(x, y).covariance).all() == is_split
 
 
 def test_more_columns_than_rows_still_adapts_to_the_signal():
