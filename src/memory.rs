@@ -17,7 +17,8 @@ const WORTH_ASKING: f64 = (1 << 24) as f64;
 /// The size is a float so that callers can multiply counts without overflow.
 pub(crate) fn require_memory(purpose: impl Display, bytes: f64) -> Result<()> {
     let fits = bytes <= ALWAYS_GRANTED
-        || (bytes < WORTH_ASKING || bytes <= available()) && grants(bytes + SLACK);
+        || (bytes < WORTH_ASKING || bytes <= available())
+            && bytes + SLACK <= free_addresses().unwrap_or(isize::MAX as f64);
     if fits { Ok(()) } else { Err(too_large(purpose, bytes)) }
 }
 
@@ -31,13 +32,20 @@ pub(crate) fn too_large(purpose: impl Display, bytes: f64) -> Error {
     ))
 }
 
-/// Whether the allocator agrees, which it does not past a limit on the address space.
-fn grants(bytes: f64) -> bool {
-    let mut probe = Vec::<u8>::new();
-    let is_granted = probe.try_reserve_exact(bytes as usize).is_ok();
-    // Keeps the optimiser from removing the allocation.
-    std::hint::black_box(&probe);
-    is_granted
+/// What a limit on the address space leaves, if there is one.
+///
+/// A trial allocation would tell as much, but could starve another thread while it lasts.
+#[cfg(target_os = "linux")]
+fn free_addresses() -> Option<f64> {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::As).current?;
+    let pages: f64 =
+        std::fs::read_to_string("/proc/self/statm").ok()?.split(' ').next()?.parse().ok()?;
+    Some(limit as f64 - pages * rustix::param::page_size() as f64)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn free_addresses() -> Option<f64> {
+    None
 }
 
 /// The bytes that can be filled. The allocator promises more, and the kernel later kills.

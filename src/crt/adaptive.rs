@@ -121,6 +121,9 @@ fn features_of(column: &Column, scores: &NormalScores) -> Vec<Vec<f64>> {
     }
     let mut levels = sorted.ties.clone();
     levels.sort_by_key(|run| std::cmp::Reverse(run.len()));
+    // Equally common levels stay or go together, as the order of rows may follow y.
+    let cut = levels.get(MOST_LEVELS).map_or(0, |run| run.len());
+    levels.retain(|run| run.len() > cut);
     levels.truncate(if sorted.distinct() <= 2 { sorted.distinct() - 1 } else { MOST_LEVELS });
     levels.iter().map(|level| sorted.scores(|start, _| f64::from(start == level.start))).collect()
 }

@@ -53,6 +53,7 @@ impl GraphStatistic {
         let ks = adaptive::neighbor_counts(problem.rows());
         let alone_ks = if problem.given.is_empty() { &[] } else { &ks[1..] };
         let mut statistic = Self::new(problem, ks, alone_ks, monitor)?;
+        let x = &x.split_missing()?;
         require_memory("the test's trends", x.rows() as f64 * Trends::bytes_per_row(x) as f64)?;
         statistic.trends = Some(Trends::new(x, statistic.given.as_ref(), monitor)?);
         Ok(statistic)

@@ -115,6 +115,7 @@ impl<'a> Plan<'a> {
     ///
     /// Fails if y is tied so unlike all the draws that it cannot have come from their sampler.
     pub fn finish(&self, mut blocks: &[f64]) -> Result<CrtResult> {
+        self.y.require_complete("y", None)?;
         self.require_evaluators(1)?;
         require_memory("the statistics of the draws", 16.0 * blocks.len() as f64)?;
         let mut components = vec![0.0; self.statistic.width()];

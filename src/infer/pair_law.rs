@@ -11,6 +11,14 @@ use super::{Pairs, SumLaw};
 /// Where the law of the rest is cut for summing over it, in standard deviations.
 const CUTS: [f64; 12] = [-1.6, -0.8, 0.0, 0.8, 1.6, 2.4, 3.3, 4.4, 6.0, 9.0, 15.0, f64::INFINITY];
 
+/// Above this chance the moments describe T, and the blocks would count single pairs twice.
+const BULK: f64 = 0.02;
+/// Steps of unequal size, as from a rare y in groups of unequal size, leave no lattice. This times
+/// their coefficient of variation is the share of the continuity correction that is dropped.
+const BLUR: f64 = 1.5;
+/// By this many standard deviations out, the larger steps rule, and none of it is dropped.
+const BLURRED_UP_TO: f64 = 8.0;
+
 /// The law of a sum of such statistics, each permuted within rows of its own.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct PairLaw {
@@ -20,6 +28,8 @@ pub(crate) struct PairLaw {
     third: [f64; 2],
     /// The step in which T moves, times the variance.
     steps: f64,
+    /// The squared coefficient of variation of those steps, times the variance.
+    unevenness: f64,
     blocks: Vec<Block>,
 }
 
@@ -60,8 +70,13 @@ impl PairLaw {
         let [corner_a, corner_b] = [a, b].map(|side| {
             side.typical(|c| corner(c).powi(2)) / side.typical(corner).max(f64::MIN_POSITIVE)
         });
-        let [step_a, step_b] =
-            [a, b].map(|side| side.typical(|c| c.strength * c.shape.squared_step()));
+        let step = |c: &Component| c.strength * c.shape.squared_step();
+        let [step_a, step_b] = [a, b].map(|side| side.typical(step));
+        for (side, typical) in [(a, step_a), (b, step_b)] {
+            let between =
+                side.typical(|c| (step(c) / typical.max(f64::MIN_POSITIVE) - 1.0).powi(2));
+            self.unevenness += (side.unevenness + between) * variance;
+        }
         self.variance += variance;
         self.third[0] += rows.max(0.0) + pairs;
         self.third[1] += 4.0 * variance * corner_a * corner_b / (n - 2.0);
@@ -100,14 +115,20 @@ impl PairLaw {
             return 1.0;
         }
         let fit = self.fit(self.variance);
-        let spread_out = fit.tail(value - (self.steps / self.variance - fit.jump).max(0.0) / 2.0);
-        spread_out.max(self.by_one_block(value, spread_out)).min(1.0)
+        let (step, excess) = ((self.steps / self.variance).max(fit.jump), value.max(0.0));
+        let nearness = (1.0 - excess / self.variance.sqrt() / BLURRED_UP_TO).max(0.0);
+        let blur = nearness * (BLUR * (self.unevenness / self.variance).sqrt()).min(1.0);
+        let spread_out = fit.tail(value - (step - fit.jump - blur * step.min(excess)) / 2.0);
+        if spread_out >= BULK {
+            return spread_out.min(1.0);
+        }
+        spread_out.max(self.by_one_block(value, spread_out).min(BULK))
     }
 
     /// The chance that T reaches `value` with exactly one block at half of that or more. Blocks that
     /// cannot matter beside `floor` are skipped.
     fn by_one_block(&self, value: f64, floor: f64) -> f64 {
-        let large = value.min(value / 2.0);
+        let large = value / 2.0;
         let chances: Vec<f64> = self.blocks.iter().map(|block| block.tail(large)).collect();
         let each = || self.blocks.iter().zip(&chances);
         let expected: f64 = each().map(|(block, chance)| block.count * chance).sum();

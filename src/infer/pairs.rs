@@ -13,6 +13,8 @@ pub(crate) struct Pairs {
     /// Σ M̃ᵢⱼ² and Σ M̃ᵢⱼ³.
     pub(super) remainder: [f64; 2],
     pub(super) components: Vec<Component>,
+    /// The squared coefficient of variation of the large entries of M, within a component.
+    pub unevenness: f64,
 }
 
 /// A standardised variable a, such as the indicator of a class, along which M is large.
@@ -95,6 +97,7 @@ impl Pairs {
             effects: [spread / (n - 2.0).powi(2), surpluses[1] / (n - 2.0).powi(3)],
             remainder: [squares, powers[1].min(squares.powf(1.5))],
             components: groups.components(n, squares),
+            unevenness: 0.0,
         }
     }
 

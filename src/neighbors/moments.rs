@@ -55,9 +55,15 @@ impl Graph {
         if loose > 1e-9 * squares && weight > 0.0 {
             cliques.push(clique(loose, weight.max(2.0 / n), 0.0));
         }
-        let cubes = layer.cubed_weights - left[1] + loose.max(0.0) * weight.max(0.0).min(1.0);
+        // An edge that is not returned has half the weight. This is the share of `loose` in those.
+        let halved =
+            if loose > 1e-9 * squares { (left[0] / loose - 1.0).clamp(0.0, 1.0) } else { 0.0 };
+        let typical = weight.max(0.0).min(1.0) * (1.0 - halved / 2.0);
+        let cubes = layer.cubed_weights - left[1] + loose.max(0.0) * typical;
         let surpluses = [2, 3].map(|power| surpluses.iter().map(|value| value.powi(power)).sum());
-        Ok(Pairs::of_graph(n, n, [squares, cubes], surpluses, cliques.into_iter()))
+        let mut pairs = Pairs::of_graph(n, n, [squares, cubes], surpluses, cliques.into_iter());
+        pairs.unevenness = loose / squares * halved * (1.0 - halved) / (2.0 - halved).powi(2);
+        Ok(pairs)
     }
 
     pub(super) fn moments(&self) -> Result<Moments> {
