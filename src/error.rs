@@ -92,10 +92,10 @@ pub enum Warning {
         /// The position of the row.
         row: usize,
     },
-    /// Some classes have one row, so their means cannot be told from noise.
+    /// Most rows are the only one of their class, so their means cannot be told from noise.
     #[error(
-        "{column} has {count} label(s) that occur only once and so explain nothing; \
-         merge rare labels into one"
+        "{column} has {count} label(s) that occur only once, too many for the others to tell their \
+         noise, so what it explains is understated; drop it if it is an id, or merge rare labels"
     )]
     LoneLabels {
         /// The column, as the user knows it.

@@ -4,6 +4,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use crate::covariance::influence::{Errors, Split};
+use crate::covariance::lone::LoneLabels;
 use crate::covariance::ordered::{BYTES_PER_ROW, FEWEST_ROWS, Ordering, regress};
 use crate::covariance::sample::{Standardized, doubled_ranks, require_numbers};
 use crate::covariance::selection::Detail;
@@ -154,11 +155,14 @@ fn first_order(
         )
     })?;
     let noise = fit.leverage_sums(&sums)[0] / divisor;
-    let index = (fitted - noise + detail.covariance[(0, 0)]).clamp(0.0, 1.0);
     let errors = Errors {
         linear: fit.plain_sums(&sums)[1] / (count * divisor),
         quadratic: 2.0 * fit.kernel_sums(&sums, monitor)?[(0, 0)].max(0.0) / divisor.powi(2),
         detail: detail.error[0].powi(2),
     };
+    let lone = LoneLabels::new(&fit, ranks.len(), monitor)?;
+    let (errors, [more_fitted, more_noise]) = LoneLabels::add(lone.as_ref(), errors, (0, 0));
+    let (fitted, noise) = (fitted + more_fitted, noise + more_noise);
+    let index = (fitted - noise + detail.covariance[(0, 0)]).clamp(0.0, 1.0);
     Ok(errors.of_variance(index, fitted, noise, 1.0))
 }

@@ -10,6 +10,7 @@ use super::cells;
 use super::combine::Part;
 use super::features::{Feature, Features};
 use super::global::SMOOTH;
+use super::rarity::Rarity;
 use super::rows::{Columns, map_jobs};
 use super::side::Side;
 use super::variable::{Factor, Variable};
@@ -17,8 +18,10 @@ use crate::infer::{PairLaw, Pairs};
 use crate::numeric::sums::{dot, sum};
 use crate::{Result, stream};
 
-/// The indicators of two labels with no more levels than this are tested as one group.
-const FEW_LEVELS: usize = 9;
+/// Up to this many levels, the products of two labels' indicators have χ²'s power by themselves.
+const FEW_LEVELS: usize = 6;
+/// For a long-tailed label, the weight of its rarity's test beside that of all its levels.
+const RARITY_WEIGHT: f64 = 0.5;
 
 pub(super) struct Label {
     column: usize,
@@ -68,6 +71,11 @@ pub(super) fn test(
                     pvalue: levels.pvalue(&response),
                 }
             }));
+            for levels in tested[side].iter().filter(|_| kind == Monotone) {
+                for other in &response.columns {
+                    parts.extend(levels.test_rarity(other, 1.0, features, basis)?);
+                }
+            }
         }
     }
     for (x, y) in tested[0].iter().flat_map(|x| tested[1].iter().map(move |y| (x, y))) {
@@ -77,6 +85,10 @@ pub(super) fn test(
             weight: x.degrees() * y.degrees(),
             pvalue,
         }));
+        if let Some(other) = &y.rarity {
+            let weight = y.degrees() * other.unevenness;
+            parts.extend(x.test_rarity(other.values(), weight, features, basis)?);
+        }
     }
     Ok(parts)
 }
@@ -119,6 +131,7 @@ struct Levels<'a> {
     overlaps: Vec<f64>,
     /// The share of the label that the basis leaves, relative to that of noise.
     left: f64,
+    rarity: Option<Rarity>,
 }
 
 impl<'a> Levels<'a> {
@@ -151,7 +164,9 @@ impl<'a> Levels<'a> {
         };
         let left = (1.0 - fitted / all) * (rows - 1) as f64 / (rows - basis.size()) as f64;
         let sizes = counts.iter().map(|&count| (f64::from(count), f64::from(count).recip()));
+        let rarity = Rarity::new(factor, basis)?;
         Ok((left > 1e-6).then(|| Self {
+            rarity,
             factor,
             pairs: Pairs::of_classes(rows as f64, sizes),
             overlaps: features.inflation.column(0).iter().enumerate().map(overlap).collect(),
@@ -161,6 +176,19 @@ impl<'a> Levels<'a> {
 
     fn degrees(&self) -> f64 {
         (self.factor.counts.len() - 1) as f64
+    }
+
+    /// `other` stands for this many `degrees` of the other side.
+    fn test_rarity(
+        &self,
+        other: &[f64],
+        degrees: f64,
+        features: &Features,
+        basis: &Basis<'_>,
+    ) -> Result<Option<Part>> {
+        let Some(rarity) = &self.rarity else { return Ok(None) };
+        let weight = RARITY_WEIGHT * rarity.unevenness * self.degrees() * degrees;
+        Ok(Some(Part { kind: Monotone, weight, pvalue: rarity.pvalue(other, features, basis)? }))
     }
 
     /// Σᵢ≠ⱼ Aᵢⱼᵖ·vᵢ·vⱼ.

@@ -4,7 +4,7 @@
 //! 2. [`residuals`] removes each continuous column's location and spread.
 //! 3. [`features`] takes functions of the residuals' ranks, and projects out the whole basis.
 //! 4. [`global`] and [`local`] test that products of x's and y's features have mean zero.
-//!    [`rare`] and [`labels`] add what they would miss of rare events and of many levels.
+//!    [`rare`], [`labels`] and [`rarity`] add what they would miss of rare events and of many levels.
 //! 5. [`combine`] merges the p-values.
 //!
 //! As `given` is removed from both sides, the bias is a product of two regression errors.
@@ -20,6 +20,7 @@ mod local;
 mod moments;
 mod pieces;
 mod rare;
+mod rarity;
 mod residuals;
 mod rows;
 mod sample;

@@ -13,7 +13,7 @@ use crate::numeric::sums::dot;
 /// rows on, the two tests agree.
 const FEW_ROWS: f64 = 3.0;
 /// Most pairs of rare events never coincide. Their p-values of 1 would drown the other evidence.
-const LARGEST_PVALUE: f64 = 0.8;
+pub(super) const LARGEST_PVALUE: f64 = 0.8;
 
 pub(super) struct RareEvents {
     /// For each feature of order 1, its shape and whether its column is discrete.

@@ -85,6 +85,12 @@ impl<'a> Fit<'a> {
         counts().sum::<usize>() - usize::from(counts().all(|count| count > 0))
     }
 
+    /// The rows whose class has no other.
+    pub fn rows_left_out(&self) -> usize {
+        let left_out = self.slices.iter().filter(|slice| slice.basis.count == 0);
+        left_out.map(|slice| slice.rows.len()).sum()
+    }
+
     /// The covariance of the fitted values, which noise inflates.
     pub fn covariance(&self, monitor: &Monitor) -> Result<Matrix> {
         let divisor =

@@ -2,6 +2,7 @@
 
 pub(crate) mod fit;
 pub(crate) mod influence;
+pub(crate) mod lone;
 pub(crate) mod ordered;
 mod paper;
 pub(crate) mod sample;
@@ -19,6 +20,7 @@ use crate::numeric::dense::{
 };
 use crate::{Column, Estimate, Monitor, Result, Table, Warning};
 use influence::{Errors, Influence, Splitter};
+use lone::LoneLabels;
 use ordered::{Ordering, regress, standardize};
 use sample::doubled_ranks;
 use selection::Detail;
@@ -89,6 +91,7 @@ struct Terms {
     /// The variance of each entry's quadratic term, were its two residuals uncorrelated.
     quadratic: Matrix,
     detail: Detail,
+    lone: Option<LoneLabels>,
 }
 
 impl ConditionalCovariance {
@@ -217,7 +220,8 @@ fn default_terms<T>(
     let sums = fit.pair_sums(width, monitor, |rows| fit.split(rows).residuals)?;
     let quadratic = fit.kernel_sums(&sums, monitor)? / (rows as f64 - 1.0).powi(2);
     let estimate = &fitted - &influence.noise + &detail.covariance;
-    Ok((Terms { estimate, fitted, influence, quadratic, detail }, inspect(rows, &split)?))
+    let lone = LoneLabels::new(&fit, rows, monitor)?;
+    Ok((Terms { estimate, fitted, influence, quadratic, detail, lone }, inspect(rows, &split)?))
 }
 
 fn paper_terms<T>(
@@ -233,7 +237,8 @@ fn paper_terms<T>(
     let quadratic =
         Matrix::from_fn(width, width, |i, j| noise(i) * noise(j) / sample.size() as f64);
     let fitted = gram(corrected.as_ref(), &monitor.quiet())?;
-    let terms = Terms { estimate, fitted, influence, quadratic, detail: Detail::none(width) };
+    let terms =
+        Terms { estimate, fitted, influence, quadratic, detail: Detail::none(width), lone: None };
     Ok((terms, inspect(sample.rows(), &split)?))
 }
 
@@ -250,9 +255,16 @@ impl Terms {
                 quadratic: self.quadratic[(i, j)].max(0.0) * (1.0 + overlap),
                 detail: self.detail.error[i] * self.detail.error[j],
             };
-            let value = self.estimate[(i, j)];
+            let (errors, [more_fitted, more_noise]) =
+                LoneLabels::add(self.lone.as_ref(), errors, (i, j));
+            let value = self.estimate[(i, j)] + more_fitted - more_noise;
             let estimate = if i == j {
-                errors.of_variance(value, self.fitted[(i, i)], noise[(i, i)], f64::INFINITY)
+                errors.of_variance(
+                    value,
+                    self.fitted[(i, i)] + more_fitted,
+                    noise[(i, i)] + more_noise,
+                    f64::INFINITY,
+                )
             } else {
                 errors.of_covariance(value)
             };

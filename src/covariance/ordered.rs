@@ -1,6 +1,7 @@
 //! The checks and the ordering that every use of Cov(E\[x|y\]) starts with.
 
 use super::fit::Fit;
+use super::lone::MOST_PER_REPEATED_ROW;
 use super::sample::{Standardized, require_numbers};
 use super::selection::Selection;
 use super::whitening::Whitening;
@@ -32,7 +33,8 @@ impl Ordering {
                 name()
             );
             let count = sorted.distinct() - sorted.ties.len();
-            warnings.extend((count > 0).then(|| Warning::LoneLabels { column: name(), count }));
+            let is_too_many = count > MOST_PER_REPEATED_ROW * (sorted.len() - count);
+            warnings.extend(is_too_many.then(|| Warning::LoneLabels { column: name(), count }));
         }
         Ok(Self { sorted, is_categorical, warnings })
     }

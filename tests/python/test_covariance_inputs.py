@@ -104,9 +104,9 @@ def test_labels_have_no_order_unless_they_declare_one(call, data):
 
 
 @every
-def test_a_label_that_occurs_once_explains_nothing(call, data):
-    labels = np.where(np.arange(501) < 250, np.arange(501), -1 - np.arange(501) % 2).astype(str)
-    with pytest.warns(condep.DataWarning, match="has 250 label"):
+def test_ids_with_a_few_duplicates_explain_next_to_nothing(call, data):
+    labels = (np.arange(501) % 498).astype(str)
+    with pytest.warns(condep.DataWarning, match="has 495 label"):
         assert abs(figures(call(data[0], labels))[0]) < 0.03
     with pytest.raises(ValueError, match="a different label in every row"):
         call(data[0], np.arange(501).astype(str))

@@ -91,3 +91,14 @@ def test_scores_are_xi_of_the_features_so_far():
 def test_bad_options_are_named(options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
         condep.foci(*naive.shared_with_r(), **options)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_max_features_that_is_not_reached_changes_nothing(seed):
+    rng = np.random.default_rng(seed)
+    x = naive.table(["lattice", "binary", "labels", "continuous"] * 5, 600, rng)
+    y = x[[0, 1, 3, 4, 5]] @ [0.4, 1, 0.6, 0.3, 0.8] + rng.logistic(size=600) > 3
+    free = condep.foci(x, y).names
+    assert free
+    for most in (len(free), len(free) + 1, 10):
+        assert condep.foci(x, y, max_features=most).names == free

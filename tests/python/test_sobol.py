@@ -111,3 +111,30 @@ def test_copied_rows_of_one_whole_number_input_are_pointed_out():
     rng = np.random.default_rng(9)
     with pytest.warns(condep.DataWarning, match="repeat"):
         condep.sobol(np.tile(rng.permutation(300), 2), np.tile(rng.normal(size=300), 2))
+
+
+@pytest.mark.parametrize("effect", [0.5, 2.0])
+@pytest.mark.parametrize("levels", [400, 1000])
+def test_labels_that_occur_once_explain_their_share(levels, effect):
+    rng, found = np.random.default_rng(6), []
+    for _ in range(150):
+        codes = rng.integers(levels, size=600)
+        y, labels = effect * rng.normal(size=levels)[codes] + rng.exponential(size=600), codes
+        index = condep.sobol(pd.Categorical(labels), y)
+        matrix = condep.conditional_covariance(y, pd.Categorical(labels))
+        low, high = index.confidence_interval()
+        found.append([index.first_order[0], matrix.covariance[0, 0], low[0], high[0]])
+    indices, variances, lows, highs = np.transpose(found)
+    truth = effect**2 / (1 + effect**2)
+    assert indices.mean() == pytest.approx(truth, abs=0.025)
+    assert variances.mean() == pytest.approx(effect**2, abs=0.03 * (1 + effect**2))
+    assert ((lows <= truth) & (truth <= highs)).mean() > 0.92
+
+
+def test_lone_labels_give_a_warning_from_two_thirds_of_the_rows():
+    y = np.random.default_rng(7).normal(size=301)
+    codes = np.r_[np.arange(100) // 2, 50 + np.arange(201)]
+    quiet = condep.sobol(pd.Categorical(codes[:-1]), y[:-1])
+    with pytest.warns(condep.DataWarning, match="201 label"):
+        warned = condep.sobol(pd.Categorical(codes), y)
+    assert warned.first_order == pytest.approx(quiet.first_order, abs=0.02)

@@ -49,8 +49,10 @@ def dictionary_values(column: Any) -> NDArray[Any]:
     labels = [*block.levels] if block.missing is None else [*block.levels, np.nan]
     is_numeric = all(isinstance(label, int | float) for label in labels)
     table = np.array(labels) if is_numeric else np.fromiter(labels, object, len(labels))
-    # The code of a gap is -1 before its cast to unsigned.
-    values: NDArray[Any] = table[block.values.astype(np.int32)]
+    codes = block.values.astype(np.intp)
+    values: NDArray[Any] = table[
+        codes if block.missing is None else np.where(block.missing, -1, codes)
+    ]
     return values
 
 

@@ -1,0 +1,113 @@
+"""Labels with many levels as x or y: the level, and the power of χ² and of the F test."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+import condep
+
+N = 600
+CODES = {
+    "ids": lambda rng: rng.permutation(N),
+    "nearly ids": lambda rng: rng.permutation(N) % (N - 20),
+    "pairs": lambda rng: rng.permutation(N) // 2,
+    "equal": lambda rng: rng.permutation(N) // 10,
+    "long tail": lambda rng: rng.zipf(1.5, N),
+}
+OTHERS = {
+    "sorted numbers": lambda rng: np.sort(rng.normal(size=N)),
+    "coin": lambda rng: rng.random(N) < 0.5,
+    "long tail": lambda rng: pd.Categorical(rng.zipf(1.7, N)),
+}
+
+
+@pytest.mark.parametrize("other", OTHERS)
+@pytest.mark.parametrize("codes", CODES)
+def test_ci_test_holds_its_level(codes, other):
+    rng = np.random.default_rng(0)
+    samples = ((pd.Categorical(CODES[codes](rng)), OTHERS[other](rng)) for _ in range(1000))
+    pvalues = np.array([condep.ci_test(x, y).pvalue for x, y in samples])
+    assert (pvalues <= 0.05).mean() < 0.075
+    assert (pvalues <= 0.002).mean() < 0.006
+    assert pvalues.min() > 1e-6
+
+
+@pytest.mark.parametrize("y_is_label", [False, True])
+def test_ci_test_holds_its_level_when_given_drives_both(y_is_label):
+    rng, pvalues = np.random.default_rng(1), []
+    for _ in range(200):
+        given, u, v = rng.normal(size=(3, N))
+        x = pd.Categorical(np.floor(8 * (given + u)))
+        y = pd.Categorical(np.floor(5 * (given + v))) if y_is_label else given + v
+        pvalues.append(condep.ci_test(x, y, given=given).pvalue)
+    assert condep.ci_test(x, y).pvalue < 0.01
+    assert np.mean(np.array(pvalues) <= 0.05) < 0.085
+
+
+@pytest.mark.parametrize(("levels", "share"), [(6, 0.08), (7, 0.08), (40, 0.08), (150, 0.07)])
+def test_a_partly_copied_label_is_found_as_often_as_by_chi_square(levels, share):
+    rng, found = np.random.default_rng(2), []
+    for _ in range(150):
+        x, other = rng.integers(levels, size=(2, N))
+        y = rng.permutation(levels)[np.where(rng.random(N) < share, x, other)]
+        peer = stats.chi2_contingency(stats.contingency.crosstab(x, y).count).pvalue
+        found.append([condep.ci_test(pd.Categorical(x), pd.Categorical(y)).pvalue, peer])
+    ours, theirs = (np.array(found) <= 0.05).mean(axis=0)
+    assert 0.3 < theirs < ours + 0.12
+
+
+@pytest.mark.parametrize(("levels", "effect"), [(6, 0.16), (7, 0.16), (60, 0.23), (200, 0.32)])
+def test_effects_of_levels_are_found_as_often_as_by_the_f_test(levels, effect):
+    rng, found = np.random.default_rng(3), []
+    for _ in range(150):
+        x = np.arange(N) % levels
+        y = effect * rng.normal(size=levels)[x] + rng.normal(size=N)
+        peer = stats.f_oneway(*(y[level::levels] for level in range(levels))).pvalue
+        found.append([condep.ci_test(pd.Categorical(x), y).pvalue, peer])
+    ours, theirs = (np.array(found) <= 0.05).mean(axis=0)
+    assert 0.3 < theirs < ours + 0.12
+
+
+@pytest.mark.parametrize("y_is_long_tailed", [False, True])
+def test_rare_levels_that_go_with_the_other_side_are_found(y_is_long_tailed):
+    rng, pvalues = np.random.default_rng(7), []
+    for _ in range(100):
+        given = rng.random(N) < 0.3
+        x, y = rng.zipf(np.where(given, 1.3, 2), (2, N))
+        x, y = pd.Categorical(x), pd.Categorical(y) if y_is_long_tailed else y > 10
+        pvalues.append([condep.ci_test(x, y).pvalue, condep.ci_test(x, y, given=given).pvalue])
+    power, level = (np.array(pvalues) <= 0.05).mean(axis=0)
+    assert power > 0.85
+    assert level < 0.1
+
+
+@pytest.mark.parametrize("codes", CODES)
+def test_names_order_and_roles_leave_no_trace(codes):
+    rng = np.random.default_rng(4)
+    x, y, given = CODES[codes](rng), rng.integers(30, size=N), rng.normal(size=N)
+    expected = condep.ci_test(pd.Categorical(x), pd.Categorical(y), given=given).pvalue
+    rows = rng.permutation(N)
+    x, y = pd.Categorical(-x[rows]), pd.Categorical(rng.permutation(30)[y[rows]])
+    assert condep.ci_test(y, x, given=given[rows]).pvalue == expected
+
+
+def test_foci_takes_the_label_that_matters_and_no_other():
+    rng, exact = np.random.default_rng(5), []
+    for _ in range(20):
+        table = pd.DataFrame({name: pd.Categorical(draw(rng)) for name, draw in CODES.items()})
+        noise = rng.normal(size=N)
+        y = rng.normal(size=60)[table.equal.cat.codes] + noise
+        exact.append(
+            [condep.foci(table, noise).names == (), condep.foci(table, y).names == ("equal",)]
+        )
+    assert np.mean(exact, axis=0).min() >= 0.9
+
+
+def test_crt_holds_its_level_on_equal_levels_when_rows_are_sorted_by_y():
+    rng, pvalues = np.random.default_rng(6), []
+    for seed in range(150):
+        x, y = (rng.permutation(200) // 2).astype(str), np.sort(rng.normal(size=200))
+        sampler = condep.samplers.Permutation()
+        pvalues.append(condep.crt(x, y, sampler=sampler, n_resamples=99, rng=seed).pvalue)
+    assert np.mean(np.array(pvalues) <= 0.05) < 0.09
