@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-pub(crate) use crate::memory::require_memory;
-
 /// The result of every fallible function in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -119,6 +117,17 @@ pub enum Warning {
          no others"
     )]
     BothDetermined,
+    /// A column with missing rows has too few others to test.
+    #[error(
+        "{column} has a value in only {rows} rows, which is too few to test, \
+         so only whether it is missing was tested"
+    )]
+    ValuesUntested {
+        /// The column, as the user knows it.
+        column: String,
+        /// How many rows have a value.
+        rows: usize,
+    },
     /// A fitted sampler was learnt from few rows beside those that it serves.
     #[error(
         "Fitted has only {reference} reference rows for a test of {rows}, so the p-value tends to \

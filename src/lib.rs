@@ -39,6 +39,7 @@ pub use crt::{Crt, CrtResult};
 pub use error::{Error, Result, Warning};
 pub use estimate::{Boundary, Estimate};
 pub use foci::{Foci, FociResult, Stop};
+pub use memory::affordable_threads;
 pub use neighbors::Ties;
 pub use progress::Monitor;
 pub use quadratic::{QuadraticFunctional, QuadraticFunctionalResult};

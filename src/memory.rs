@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 const ALWAYS_GRANTED: f64 = (1 << 18) as f64;
 /// Added to each request, for the small allocations that no caller counts.
-const SLACK: f64 = (1 << 21) as f64;
+const SLACK: f64 = (1 << 23) as f64;
 /// Asking the system reads several files, which costs little beside filling this much.
 const WORTH_ASKING: f64 = (1 << 24) as f64;
 
@@ -20,6 +20,19 @@ pub(crate) fn require_memory(purpose: impl Display, bytes: f64) -> Result<()> {
         || (bytes < WORTH_ASKING || bytes <= available())
             && bytes + SLACK <= free_addresses().unwrap_or(isize::MAX as f64);
     if fits { Ok(()) } else { Err(too_large(purpose, bytes)) }
+}
+
+/// How many of `wanted` new threads a limit on the address space (`ulimit -v`) has room for.
+///
+/// glibc reserves 64 MB for each thread's allocations, and twice that for a moment. A thread that
+/// cannot have them takes a whole page for every small allocation, which no check foresees.
+///
+/// ```
+/// assert!((1..=8).contains(&condep::affordable_threads(8)));
+/// ```
+pub fn affordable_threads(wanted: usize) -> usize {
+    const BYTES_PER_THREAD: f64 = (1 << 28) as f64;
+    free_addresses().map_or(wanted, |free| wanted.min((free / BYTES_PER_THREAD) as usize)).max(1)
 }
 
 pub(crate) fn too_large(purpose: impl Display, bytes: f64) -> Error {

@@ -90,7 +90,10 @@ fn filled<T: Copy + Default>(
 fn with_last_level(codes: &[u32], levels: usize, missing: &[bool]) -> Values {
     let (mut renamed, mut count) = (vec![None; levels], 0);
     for (&code, _) in codes.iter().zip(missing).filter(|row| !row.1) {
-        renamed[code as usize].get_or_insert_with(|| (count, count += 1).0);
+        if renamed[code as usize].is_none() {
+            renamed[code as usize] = Some(count);
+            count += 1;
+        }
     }
     let code = |(&code, &missing): (&u32, &bool)| {
         renamed[code as usize].filter(|_| !missing).unwrap_or(count)

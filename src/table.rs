@@ -6,7 +6,8 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, Axis};
 use rayon::prelude::*;
 
-use crate::error::{require, require_length, require_memory};
+use crate::error::{require, require_length};
+use crate::memory::require_memory;
 use crate::numeric::simd::any;
 use crate::parallel::grain;
 use crate::{Error, Result};

@@ -61,7 +61,8 @@ def ci_test(
 
     The test learns a basis of functions of `given`, removes it from functions of the ranks of x
     and of y, and asks whether products of what is left have mean zero. It uses no model and no
-    randomness, and is unchanged by exchanging x and y, reordering rows or renaming levels.
+    randomness, and is unchanged by exchanging x and y, reordering rows or renaming levels. (Only
+    `nan_policy="keep"` tells x from y, as it omits the rows with no y.)
 
     No test is valid for every continuous `given`. This one is valid when its basis can capture
     how x or y depends on `given`, and when the rows are independent.

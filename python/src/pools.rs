@@ -38,16 +38,32 @@ impl Lease {
             false => workers.unwrap_or_else(default_workers),
         };
         // A callback on a worker cannot work alone: its loops would spread over the caller's pool.
-        if threads == 1 && !(is_in_pool() && rayon::current_num_threads() > 1) {
+        let is_alone =
+            |threads| threads == 1 && !(is_in_pool() && rayon::current_num_threads() > 1);
+        if is_alone(threads) {
             return Ok(None);
         }
-        let idle = with_idle(|pools| {
-            let position = pools.iter().rposition(|pool| pool.current_num_threads() == threads);
-            position.map(|position| pools.remove(position))
-        });
+        let take_idle = |threads| {
+            with_idle(|pools| {
+                let position = pools.iter().rposition(|pool| pool.current_num_threads() == threads);
+                position.map(|position| Self(pools.remove(position)))
+            })
+        };
+        if let Some(lease) = take_idle(threads) {
+            return Ok(Some(lease));
+        }
+        let threads = condep::affordable_threads(threads);
+        if is_alone(threads) {
+            return Ok(None);
+        }
         let builder = ThreadPoolBuilder::new().num_threads(threads);
-        let build = || builder.thread_name(|index| format!("condep-{index}")).build().map(Arc::new);
-        Ok(Some(Self(idle.map_or_else(build, Ok).map_err(cannot_start)?)))
+        let build = || {
+            builder
+                .thread_name(|index| format!("condep-{index}"))
+                .build()
+                .map(|pool| Self(Arc::new(pool)))
+        };
+        take_idle(threads).map_or_else(build, Ok).map(Some).map_err(cannot_start)
     }
 }
 

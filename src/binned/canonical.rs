@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 
-use crate::error::{require_memory, require_rows};
+use crate::error::require_rows;
+use crate::memory::require_memory;
 use crate::rank::{Sorted, repeated_rows};
 use crate::{Column, Result, Table, Warning};
 

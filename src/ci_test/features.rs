@@ -30,6 +30,8 @@ pub(super) struct Feature {
     pub is_discrete: bool,
     /// Whether it is the first of its column. These come before all others.
     pub is_first: bool,
+    /// Its weight among the tests. The indicators of a label with many levels have 1 in all.
+    pub share: f64,
 }
 
 /// Residual features. They have unit variance, and those of one side are uncorrelated if the rows
@@ -73,6 +75,7 @@ impl Features {
         };
         let discrete_columns = [0, 1].map(|side| sides[side].discrete.clone());
         let discrete = discrete_columns.each_ref().map(|columns| columns.contains(&true));
+        let shares = sides.each_ref().map(Side::shares);
         let tight = [0, 1].map(|side| sides[side].is_tight.clone());
         if !basis.strata.is_exact() {
             let effort = if discrete.contains(&true) { WITH_DISCRETE } else { AFTER_STANDARDIZING };
@@ -118,6 +121,7 @@ impl Features {
                 order: shapes[at].1.order(),
                 is_discrete: discrete_columns[side][shapes[at].0],
                 is_first: shapes[at].1.is_first(),
+                share: if shapes[at].1.order() == 1 { shares[side][shapes[at].0] } else { 1.0 },
             };
             sides[side] = kept.into_iter().map(feature).collect();
         }

@@ -13,7 +13,7 @@ use super::moments::{Moments, Totals};
 use super::rare::RareEvents;
 use super::rows::{CHUNK, Lane, Lanes, chunks, lane_matrix, reduce};
 use crate::Result;
-use crate::error::require_memory;
+use crate::memory::require_memory;
 use crate::numeric::dense::mirror;
 use crate::numeric::inner::{add_lower, inner};
 use crate::numeric::simd::vectorized;
@@ -35,6 +35,8 @@ struct Product {
     features: [usize; 2],
     modifier: Option<usize>,
     weight: f64,
+    /// What it adds to the weight of its group's p-value.
+    share: f64,
 }
 
 /// The sums for one group, as [`Totals`] describes them.
@@ -42,6 +44,7 @@ struct Sums {
     sums: Vec<f64>,
     scatter: Mat<f64>,
     powers: [f64; 2],
+    fourths: Vec<f64>,
     expected: Vec<f64>,
 }
 
@@ -86,16 +89,19 @@ fn test_groups(
     let mut parts = Vec::new();
     for ((kind, products), mut total) in groups.iter().zip(totals) {
         mirror(&mut total.scatter);
-        let Sums { sums, scatter, powers, expected } = &total;
-        let mut weight = products.len() as f64;
+        let Sums { sums, scatter, powers, fourths, expected } = &total;
+        let mut weight: f64 = products.iter().map(|product| product.share).sum();
         if *kind == Dependence::Monotone {
             let singly = (products.iter().zip(sums).zip(expected)).filter_map(
-                |((product, &sum), &variance)| rare.test(product.features, sum, variance),
+                |((product, &sum), &variance)| {
+                    let part = rare.test(product.features, sum, variance)?;
+                    Some(Part { weight: part.weight * product.share, ..part })
+                },
             );
             parts.extend(singly.inspect(|part| weight -= part.weight));
         }
         let mut moments = Moments::default();
-        moments.add(Totals { sums, scatter: scatter.as_ref(), powers: *powers, expected });
+        moments.add(Totals { sums, scatter: scatter.as_ref(), powers: *powers, fourths, expected });
         parts.extend(moments.pvalue().filter(|_| weight > 0.0).map(|pvalue| Part {
             kind: *kind,
             weight,
@@ -136,6 +142,7 @@ fn groups(features: &Features, modifiers: usize) -> Vec<(Dependence, Vec<Product
             features: [x.position, y.position],
             modifier: None,
             weight,
+            share: x.share * y.share,
         });
     }
     let leading = [0, 1].map(|side| features.sides[side].iter().filter(|f| f.order == 1).count());
@@ -150,20 +157,30 @@ fn groups(features: &Features, modifiers: usize) -> Vec<(Dependence, Vec<Product
     for modifier in (0..modifiers).map(Some) {
         for (x, y) in blocks {
             let pairs = x.iter().flat_map(|x| y.iter().map(|y| [x.position, y.position]));
-            by_kind[4].1.extend(pairs.map(|features| Product { features, modifier, weight: 1.0 }));
+            by_kind[4].1.extend(pairs.map(|features| Product {
+                features,
+                modifier,
+                weight: 1.0,
+                share: 1.0,
+            }));
         }
     }
     let split = |(kind, products): (Dependence, Vec<Product>)| {
         let size = products.len().div_ceil(products.len().div_ceil(LARGEST_GROUP).max(1)).max(1);
         products.chunks(size).map(|group| (kind, group.to_vec())).collect::<Vec<_>>()
     };
-    by_kind.into_iter().flat_map(split).collect()
+    // The many indicators of one label would drown the other columns in their group.
+    let apart = |(kind, products): (Dependence, Vec<Product>)| {
+        let (minor, major) = products.into_iter().partition(|product| product.share < 1.0);
+        [(kind, major), (kind, minor)]
+    };
+    by_kind.into_iter().flat_map(apart).flat_map(split).collect()
 }
 
 impl Sums {
     fn new(size: usize) -> Self {
-        let (sums, expected) = (vec![0.0; size], vec![0.0; size]);
-        Self { sums, scatter: Mat::zeros(size, size), powers: [0.0; 2], expected }
+        let [sums, fourths, expected] = [(); 3].map(|()| vec![0.0; size]);
+        Self { sums, scatter: Mat::zeros(size, size), powers: [0.0; 2], fourths, expected }
     }
 
     fn add(
@@ -194,6 +211,7 @@ impl Sums {
                         *out *= inflation;
                         *length += *out * *out;
                     }
+                    self.fourths[at] += sum_pairs(lane, lane, |a, b| (a * b) * (a * b));
                     if let Some(fitted) = &features.variances {
                         let [x, y] = product.features.map(|at| &fitted.column(at)[rows.clone()]);
                         for (row, out) in variances[..rows.len()].iter_mut().enumerate() {
@@ -214,6 +232,7 @@ impl Sums {
     fn merged((mut early, late): (Self, Self)) -> Self {
         let ours = early.sums.iter_mut().chain(&mut early.expected).chain(&mut early.powers);
         let theirs = late.sums.iter().chain(&late.expected).chain(&late.powers);
+        let (ours, theirs) = (ours.chain(&mut early.fourths), theirs.chain(&late.fourths));
         ours.zip(theirs).for_each(|(total, more)| *total += more);
         early.scatter += late.scatter;
         early

@@ -19,7 +19,9 @@ use crate::numeric::sums::{dot, sum};
 use crate::{Result, stream};
 
 /// Up to this many levels, the products of two labels' indicators have χ²'s power by themselves.
-const FEW_LEVELS: usize = 6;
+pub(super) const FEW_LEVELS: usize = 6;
+/// With 1 for its indicators, a label of any size then weighs as much as one of [`FEW_LEVELS`].
+const WEIGHT: f64 = (FEW_LEVELS - 2) as f64;
 /// For a long-tailed label, the weight of its rarity's test beside that of all its levels.
 const RARITY_WEIGHT: f64 = 0.5;
 
@@ -38,7 +40,6 @@ pub(super) fn with_many_levels(side: &Side) -> Vec<Label> {
     side.variables.iter().enumerate().filter_map(label).collect()
 }
 
-/// Each test weighs as much as the products that it covers.
 pub(super) fn test(
     labels: &[Vec<Label>; 2],
     features: &Features,
@@ -65,11 +66,7 @@ pub(super) fn test(
             let response = Response::new(group, features, basis)?;
             parts.extend(map_jobs(tested[side].len(), features.values.rows, |at| {
                 let levels = &tested[side][at];
-                Part {
-                    kind,
-                    weight: levels.degrees() * group.len() as f64,
-                    pvalue: levels.pvalue(&response),
-                }
+                Part { kind, weight: WEIGHT * group.len() as f64, pvalue: levels.pvalue(&response) }
             }));
             for levels in tested[side].iter().filter(|_| kind == Monotone) {
                 for other in &response.columns {
@@ -80,13 +77,9 @@ pub(super) fn test(
     }
     for (x, y) in tested[0].iter().flat_map(|x| tested[1].iter().map(move |y| (x, y))) {
         let pvalue = cells::pvalue([x.factor, y.factor], basis)?;
-        parts.extend(pvalue.map(|pvalue| Part {
-            kind: Monotone,
-            weight: x.degrees() * y.degrees(),
-            pvalue,
-        }));
+        parts.extend(pvalue.map(|pvalue| Part { kind: Monotone, weight: WEIGHT * WEIGHT, pvalue }));
         if let Some(other) = &y.rarity {
-            let weight = y.degrees() * other.unevenness;
+            let weight = WEIGHT * other.unevenness;
             parts.extend(x.test_rarity(other.values(), weight, features, basis)?);
         }
     }
@@ -174,20 +167,16 @@ impl<'a> Levels<'a> {
         }))
     }
 
-    fn degrees(&self) -> f64 {
-        (self.factor.counts.len() - 1) as f64
-    }
-
-    /// `other` stands for this many `degrees` of the other side.
+    /// `other` is a residual of the other side, with the given `weight`.
     fn test_rarity(
         &self,
         other: &[f64],
-        degrees: f64,
+        weight: f64,
         features: &Features,
         basis: &Basis<'_>,
     ) -> Result<Option<Part>> {
         let Some(rarity) = &self.rarity else { return Ok(None) };
-        let weight = RARITY_WEIGHT * rarity.unevenness * self.degrees() * degrees;
+        let weight = RARITY_WEIGHT * rarity.unevenness * WEIGHT * weight;
         Ok(Some(Part { kind: Monotone, weight, pvalue: rarity.pvalue(other, features, basis)? }))
     }
 

@@ -94,7 +94,7 @@ fn test_windows(
         let mut moments = Moments::default();
         for Cell { sums, scatter, expected, powers } in &cells[at] {
             let scatter = MatRef::from_column_major_slice(scatter.as_flattened(), WIDTH, WIDTH);
-            moments.add(Totals { sums, scatter, powers: *powers, expected });
+            moments.add(Totals { sums, scatter, powers: *powers, fourths: &[], expected });
         }
         Some(Part { kind: Dependence::Local, weight: partitions[at].1, pvalue: moments.pvalue()? })
     });

@@ -28,7 +28,8 @@ mod side;
 mod strata;
 mod variable;
 
-use crate::error::{require_memory, require_rows};
+use crate::error::require_rows;
+use crate::memory::require_memory;
 use crate::missing::complete_rows;
 use crate::parallel::join;
 use crate::{Error, Monitor, Result, Table, Warning};
@@ -156,19 +157,23 @@ impl CiTest {
         y.require_shape("y", rows)?;
         given.require_length("given", rows)?;
         let given = given.split_missing()?;
-        let [x, y] = [pieces(x)?, pieces(y)?];
+        let [x, y] = [pieces(x, "x")?, pieces(y, "y")?];
         monitor.expect(10 * x.len() * y.len());
         let mut findings = self.examine(&x[0].table, &y[0].table, &given)?;
         for (x, y) in x.iter().flat_map(|x| y.iter().map(move |y| (x, y))).skip(1) {
             let rows = complete_rows(rows, [x.missing, y.missing]);
+            let column = x.name.iter().chain(&y.name).cloned().collect::<Vec<_>>().join(" with ");
             let [x, y, given] = [&x.table, &y.table, &given].map(|table| table.select(&rows));
             match self.examine(&x?, &y?, &given?) {
-                Err(Error::TooFewRows { .. }) => {}
+                Err(Error::TooFewRows { .. }) if rows.is_empty() => {}
+                Err(Error::TooFewRows { .. }) => {
+                    findings.warnings.push(Warning::ValuesUntested { column, rows: rows.len() });
+                }
                 more => findings.add(more?),
             }
         }
 
-        let Findings { parts, swapped, effect_size, basis_size, warning } = findings;
+        let Findings { parts, swapped, effect_size, basis_size, warnings } = findings;
         let evidence = combine::by_kind(&parts);
         let statistic = evidence.iter().fold(0.0, |total, evidence| total + evidence.share);
         let oriented = |kind: Dependence| if swapped { kind.mirrored() } else { kind };
@@ -185,13 +190,14 @@ impl CiTest {
             effect_size,
             basis_size,
             n: rows,
-            warnings: warning.into_iter().collect(),
+            warnings,
         })
     }
 
     /// All the tests of three complete tables.
     fn examine(&self, x: &Table, y: &Table, given: &Table) -> Result<Findings> {
         let (rows, monitor) = (x.rows(), &self.monitor);
+        // The basis says how many rows it needs, but cannot be started on fewer than two.
         if rows < 2 {
             require_rows("ci_test", rows, basis::FEWEST_ROWS + 2 * given.width())?;
         }
@@ -220,8 +226,8 @@ impl CiTest {
         let parts = [global?, local?, labels::test(&labels, &features, &basis)?].concat();
         monitor.advance(1)?;
         // Repeated rows make `given` seem to determine both sides, so only they are named.
-        let warning = warning.or(features.warning);
-        Ok(Findings { parts, swapped, effect_size, basis_size: basis.size(), warning })
+        let warnings = warning.or(features.warning).into_iter().collect();
+        Ok(Findings { parts, swapped, effect_size, basis_size: basis.size(), warnings })
     }
 }
 
@@ -232,7 +238,7 @@ struct Findings {
     swapped: bool,
     effect_size: f64,
     basis_size: usize,
-    warning: Option<Warning>,
+    warnings: Vec<Warning>,
 }
 
 impl Findings {
@@ -245,6 +251,8 @@ impl Findings {
         self.parts.extend(other.parts.into_iter().map(align));
         self.effect_size = self.effect_size.max(other.effect_size);
         self.basis_size = self.basis_size.max(other.basis_size);
-        self.warning = self.warning.take().or(other.warning);
+        if self.warnings.is_empty() {
+            self.warnings = other.warnings;
+        }
     }
 }

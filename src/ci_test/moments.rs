@@ -17,6 +17,8 @@ pub(super) struct Totals<'a> {
     pub scatter: MatRef<'a, f64>,
     /// Σ |pᵢ|⁴ and Σ |pᵢ|⁶.
     pub powers: [f64; 2],
+    /// Σ pᵢ⁴ for each product, or nothing.
+    pub fourths: &'a [f64],
     /// The diagonal that `scatter` would be expected to have under independence, or zeros.
     pub expected: &'a [f64],
 }
@@ -32,7 +34,10 @@ pub(super) struct Moments {
 }
 
 impl Moments {
-    pub fn add(&mut self, Totals { sums, scatter, powers: [fourth, sixth], expected }: Totals<'_>) {
+    pub fn add(
+        &mut self,
+        Totals { sums, scatter, powers: [fourth, sixth], fourths, expected }: Totals<'_>,
+    ) {
         let trace: f64 = scatter.diagonal().column_vector().sum();
         let (second, pairs) = (scatter.squared_norm_l2() - fourth, trace * trace - fourth);
         if pairs <= 1e-9 * fourth || second <= 0.0 {
@@ -53,15 +58,16 @@ impl Moments {
         let cube =
             |at: usize| (0..size).map(|row| square[(row, at)] * scatter[(row, at)]).sum::<f64>();
         // Triples with a repeated row, taking Kᵢⱼ² as proportional to |pᵢ|²·|pⱼ|².
-        // That can be far too much for a row that dwarfs the rest, as one with a unique value does,
-        // and would hide their skew. So it is reduced by the share of the largest rows.
-        let dominance = if sums.len() > 1 { sixth / (trace * fourth) } else { 0.0 };
-        let repeated = 3.0 * second / pairs * (trace * fourth - sixth) * (1.0 - dominance) + sixth;
-        // Where one coincidence carries a product's variance, its pairs with the other rows do not
-        // show how far that product's sum can stray when other cells of a sparse table stay empty.
+        let repeated = 3.0 * second / pairs * (trace * fourth - sixth) + sixth;
+        // That is far too much if one row dwarfs the rest in one product, as that of a rare flag
+        // does, and would hide the skew of the others.
+        let least_third = second * least_scale(scatter, fourths);
+        // A product has the variance of U at least that its own variance implies, 2σ⁴. The sum over
+        // pairs of rows falls short of that if one coincidence of rare values holds most of σ².
         let widening = (least_second / second).max(1.0);
         self.second += second * widening;
-        self.third += ((0..size).map(cube).sum::<f64>() - repeated) * widening.powf(1.5);
+        self.third +=
+            ((0..size).map(cube).sum::<f64>() - repeated).max(least_third) * widening.powf(1.5);
     }
 
     /// `None` if fewer than two rows have anything to say.
@@ -79,6 +85,22 @@ impl Moments {
                 .min(largest)
         })
     }
+}
+
+/// A lower bound on the scale of U's exponential tail, which is its third moment over its second.
+///
+/// The tail of a sum is as heavy as that of its heaviest terms, so those count for most.
+fn least_scale(scatter: MatRef<'_, f64>, fourths: &[f64]) -> f64 {
+    /// Keeps the bound below what the moments give when no row stands out.
+    const MARGIN: f64 = 0.85;
+    let (mut weighted, mut total) = (0.0, f64::MIN_POSITIVE);
+    for (at, fourth) in fourths.iter().enumerate() {
+        // One product's own scale, by Σp⁶ ≥ (Σp⁴)²/Σp².
+        let variance = scatter[(at, at)].max(f64::MIN_POSITIVE);
+        let scale = (variance - 2.0 * fourth / variance).max(0.0);
+        (weighted, total) = (weighted + scale.powi(4), total + scale.powi(3));
+    }
+    MARGIN * weighted / total
 }
 
 #[cfg(test)]
@@ -101,6 +123,7 @@ mod tests {
             sums: &[power(1)],
             scatter: Mat::full(1, 1, power(2)).as_ref(),
             powers: [power(4), power(6)],
+            fourths: &[power(4)],
             expected: &[0.0],
         });
         assert!((moments.statistic - flipped(0)).abs() < 1e-12);

@@ -10,17 +10,24 @@ use crate::{Column, Result, Table};
 pub(super) struct Piece<'a> {
     pub table: Table,
     pub missing: Option<&'a [bool]>,
+    /// How messages refer to a column with missing rows.
+    pub name: Option<String>,
 }
 
 /// First all that is known in every row, and then each ordered column that has missing rows.
-pub(super) fn pieces(side: &Table) -> Result<Vec<Piece<'_>>> {
+pub(super) fn pieces<'a>(side: &'a Table, argument: &str) -> Result<Vec<Piece<'a>>> {
     let known =
         |column: &Column| column.missing_indicator().unwrap_or_else(|| column.without_mask());
-    let mut pieces =
-        vec![Piece { table: Table::new(side.columns().iter().map(known))?, missing: None }];
-    for column in side.columns().iter().filter(|column| !column.is_categorical()) {
-        let piece = |missing| Piece { table: column.without_mask().into(), missing: Some(missing) };
-        pieces.extend(column.missing().map(piece));
+    let mut pieces = vec![Piece {
+        table: Table::new(side.columns().iter().map(known))?,
+        missing: None,
+        name: None,
+    }];
+    for (at, column) in side.columns().iter().enumerate() {
+        if column.missing().is_some() && !column.is_categorical() {
+            let (table, name) = (column.without_mask().into(), Some(side.describe(argument, at)));
+            pieces.push(Piece { table, missing: column.missing(), name });
+        }
     }
     Ok(pieces)
 }

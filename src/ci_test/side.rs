@@ -1,5 +1,6 @@
 //! The columns of x or of y, and the functions of them that are tested.
 
+use super::labels::FEW_LEVELS;
 use super::variable::{Factor, Variable};
 use crate::numeric::simd::vectorized;
 use crate::numeric::special::half_wave;
@@ -82,6 +83,17 @@ impl Side {
                 (0..repeated.min(MOST_INDICATORS) as u32).map(Shape::Level).collect()
             }
         }
+    }
+
+    /// For each column, the weight of each of its shapes of order 1.
+    pub fn shares(&self) -> Vec<f64> {
+        let share = |(column, variable): (usize, &Variable)| match variable {
+            Variable::Factor(factor) if factor.counts.len() > FEW_LEVELS => {
+                (self.leading_shapes(column).len().max(2) as f64).recip()
+            }
+            _ => 1.0,
+        };
+        self.variables.iter().enumerate().map(share).collect()
     }
 
     /// About `most` features, lowest orders first. Every column has its first two, whatever `most`.

@@ -4,7 +4,8 @@
 //! Han is ξ = 1 − D(joint) / D(given). With no `given`, D(given) is ΣLᵢ(n − Lᵢ)/n.
 
 use super::Response;
-use crate::error::{require, require_memory};
+use crate::error::require;
+use crate::memory::require_memory;
 use crate::neighbors::{Graph, Kernel, Points, require_neighbors};
 use crate::parallel::join;
 use crate::rank::repeated_rows;

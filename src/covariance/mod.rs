@@ -14,7 +14,8 @@ pub(crate) mod whitening;
 
 use ndarray::Array2;
 
-use crate::error::{require, require_memory};
+use crate::error::require;
+use crate::memory::require_memory;
 use crate::numeric::dense::{
     Matrix, View, eigen, gram, shared_product, symmetrized, to_array, weighted,
 };

@@ -22,14 +22,14 @@ use crate::{Monitor, Result, stream};
 /// Whether y is so tied that it has no density, as the polynomials in its rank assume.
 ///
 /// E\[x|y\] is then a step function of that rank, and they would miss its jumps. That matters if a
-/// typical value has over ∛n rows, or one such value stands out from the rest, as excess zeros do.
+/// typical value has over two rows, or one with over ∛n stands out from the rest, as excess zeros do.
 pub(super) fn is_too_tied(sorted: &Sorted) -> bool {
     // Fine rounding makes the commonest value up to about three times as common as a typical one.
     const STANDS_OUT: f64 = 4.0;
     let (rows, sizes) = (sorted.len() as f64, sorted.ties.iter().map(|run| run.len() as f64));
     let typical = 1.0 + sizes.clone().map(|size| size * (size - 1.0)).sum::<f64>() / rows;
     let (largest, many) = (sizes.fold(1.0, f64::max), libm::cbrt(rows));
-    typical > many || largest > many.max(STANDS_OUT * typical)
+    typical > 2.0 || largest > many.max(STANDS_OUT * typical)
 }
 
 /// The rows in random order, and the rank of y in (0, 1) for each, with ties broken at random.

@@ -4,7 +4,8 @@ use faer::MatRef;
 use rayon::prelude::*;
 
 use super::standard::{CHUNK_ROWS, Units, standardize};
-use crate::error::{require, require_memory};
+use crate::error::require;
+use crate::memory::require_memory;
 use crate::numeric::dense::{View, values_of};
 use crate::rank::Sorted;
 use crate::{Column, Monitor, Result, Table, Warning};

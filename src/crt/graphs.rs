@@ -7,7 +7,7 @@ use wide::u32x4;
 use super::adaptive::{self, Trends};
 use super::{Draws, Evaluator, Statistic};
 use crate::coefficient::{Problem, Response, baseline_loss, explained};
-use crate::error::require_memory;
+use crate::memory::require_memory;
 use crate::neighbors::{Graph, Points};
 use crate::numeric::simd::{aligned_rows, vectorized};
 use crate::rank::Ranker;

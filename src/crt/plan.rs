@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::ties::{Mismatch, Observed};
 use super::{CrtResult, Draws, Statistic};
-use crate::error::{require, require_memory};
+use crate::error::require;
+use crate::memory::require_memory;
 use crate::sampler::Sampler;
 use crate::{Column, Error, Monitor, Result, Warning};
 

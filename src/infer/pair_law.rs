@@ -3,6 +3,9 @@
 //! T can be large in two ways. Many pairs may each add a little, which a law fitted to three
 //! moments describes. Or one block may add most of it, as when rare events gather in one group of
 //! rows; that is far likelier than the moments suggest. The tail is the larger of the two chances.
+//!
+//! The variance is exact. The rest is approximate, errs on the high side, and is checked against
+//! permutations by `tests/python/test_tails.py` and `benches/python/study_tails.py`.
 
 use super::pairs::Component;
 use super::skewed::Skewed;
@@ -30,7 +33,8 @@ pub(crate) struct PairLaw {
     steps: f64,
     /// The squared coefficient of variation of those steps, times the variance.
     unevenness: f64,
-    blocks: Vec<Block>,
+    /// For each of the two views of A with each of B. The views overlap, so they are not added.
+    blocks: [Vec<Block>; 4],
 }
 
 /// The part of T that one component of A and one of B give: a quadratic in their sum of products.
@@ -88,19 +92,17 @@ impl PairLaw {
         self.steps += step_a * step_b * variance;
 
         let spread = n * n / (n - 1.0);
-        for (a, b) in a.components.iter().flat_map(|a| b.components.iter().map(move |b| (a, b))) {
+        let block = |a: &Component, b: &Component| {
             let law = SumLaw::new(a.shape, b.shape, n);
             let (square, slope) =
                 (spread * a.strength * b.strength, per_row * spread.sqrt() * a.slope * b.slope);
             let variance = per_pair * a.squares * b.squares + slope * slope;
             let (count, linear) = (a.count * b.count, slope - square * law.skew());
-            self.blocks.extend((variance > 0.0).then_some(Block {
-                count,
-                law,
-                square,
-                linear,
-                variance,
-            }));
+            (variance > 0.0).then_some(Block { count, law, square, linear, variance })
+        };
+        for (at, blocks) in self.blocks.iter_mut().enumerate() {
+            let (a, b) = ([&a.components, &a.ends][at / 2], [&b.components, &b.ends][at % 2]);
+            blocks.extend(a.iter().flat_map(|a| b.iter().filter_map(|b| block(a, b))));
         }
     }
 
@@ -122,15 +124,17 @@ impl PairLaw {
         if spread_out >= BULK {
             return spread_out.min(1.0);
         }
-        spread_out.max(self.by_one_block(value, spread_out).min(BULK))
+        let raise =
+            |floor: f64, blocks: &Vec<Block>| floor.max(self.by_one_block(blocks, value, floor));
+        self.blocks.iter().fold(spread_out, raise).min(BULK)
     }
 
     /// The chance that T reaches `value` with exactly one block at half of that or more. Blocks that
     /// cannot matter beside `floor` are skipped.
-    fn by_one_block(&self, value: f64, floor: f64) -> f64 {
+    fn by_one_block(&self, blocks: &[Block], value: f64, floor: f64) -> f64 {
         let large = value / 2.0;
-        let chances: Vec<f64> = self.blocks.iter().map(|block| block.tail(large)).collect();
-        let each = || self.blocks.iter().zip(&chances);
+        let chances: Vec<f64> = blocks.iter().map(|block| block.tail(large)).collect();
+        let each = || blocks.iter().zip(&chances);
         let expected: f64 = each().map(|(block, chance)| block.count * chance).sum();
         let alone =
             |block: &Block, chance: f64| block.count * libm::exp((chance - expected).min(0.0));

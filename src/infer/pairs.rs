@@ -13,6 +13,8 @@ pub(crate) struct Pairs {
     /// Σ M̃ᵢⱼ² and Σ M̃ᵢⱼ³.
     pub(super) remainder: [f64; 2],
     pub(super) components: Vec<Component>,
+    /// Another view of M, for ordered values: the indicators of the lowest or the highest few.
+    pub(super) ends: Vec<Component>,
     /// The squared coefficient of variation of the large entries of M, within a component.
     pub unevenness: f64,
 }
@@ -50,6 +52,14 @@ impl Component {
             slope: singles / n,
         }
     }
+
+    /// The indicator of `size` rows, from Σ M̃ᵢⱼ and Σ rᵢ over them.
+    fn of_rows(count: f64, size: f64, [pairs, singles]: [f64; 2], n: f64) -> Option<Self> {
+        let variance = size / n * (1.0 - size / n);
+        let sums = [pairs / variance, singles / variance.sqrt()];
+        (variance > 0.0 && count.is_finite())
+            .then(|| Self::new(count, Shape::of_event(size / n), sums, n))
+    }
 }
 
 /// Rows that have one value of M among themselves.
@@ -81,6 +91,7 @@ impl Pairs {
         powers: [f64; 2],
         surpluses: [f64; 2],
         cliques: impl Iterator<Item = Clique>,
+        ends: &[Clique],
     ) -> Self {
         let mean = total / (n * (n - 1.0));
         // What cancellation leaves of an M that is constant is only rounding.
@@ -88,15 +99,24 @@ impl Pairs {
         let spread = beyond_rounding(surpluses[0]);
         let squares = beyond_rounding(powers[0] - total * mean - 2.0 * spread / (n - 2.0));
         let mut groups = Groups::default();
-        for Clique { count, size, weight, surplus } in cliques {
+        let split = |Clique { weight, surplus, .. }| {
             let effect = surplus / (n - 2.0);
-            groups.add(count, size, weight - mean - 2.0 * effect, effect);
+            (weight - mean - 2.0 * effect, effect)
+        };
+        for clique in cliques {
+            let (within, effect) = split(clique);
+            groups.add(clique.count, clique.size, within, effect);
         }
+        let end = |&clique: &Clique| {
+            let ((within, effect), size) = (split(clique), clique.size);
+            Component::of_rows(clique.count, size, [size * (size - 1.0) * within, size * effect], n)
+        };
         Self {
             rows: n,
             effects: [spread / (n - 2.0).powi(2), surpluses[1] / (n - 2.0).powi(3)],
             remainder: [squares, powers[1].min(squares.powf(1.5))],
             components: groups.components(n, squares),
+            ends: ends.iter().filter_map(end).collect(),
             unevenness: 0.0,
         }
     }
@@ -116,7 +136,20 @@ impl Pairs {
         let centre = runs.clone().map(|run| run.size * run.within).sum::<f64>() / n;
         let (mut powers, mut sums, mut earlier) = ([0.0; 3], [0.0; 2], [0.0; 2]);
         let (mut least, mut most) = (0.0, 0.0);
+        // The rows so far, with their Σ M̃ᵢⱼ, their Σ rᵢ, and the sum of their terms as earlier rows.
+        let (mut size, mut below, mut lowers, mut ends) = (0.0, [0.0; 2], 0.0, Vec::new());
         let pairs = Self::of_runs(n, runs, |run, effect, within, [lower, upper]| {
+            let start = (size, below);
+            below[0] += run.size * ((run.size - 1.0) * within + 2.0 * (lowers + upper * size));
+            below[1] += run.size * effect;
+            (size, lowers) = (size + run.size, lowers + run.size * lower);
+            // The rows on either side of a common value are two rare events, not one variable.
+            if 4.0 * run.size > n && start.0 > 0.0 && size < n {
+                let sides = [start, (size, below)].into_iter();
+                ends.extend(
+                    sides.filter_map(|(size, sums)| Component::of_rows(1.0, size, sums, n)),
+                );
+            }
             let value = run.within - centre;
             (least, most) = (value.min(least), value.max(most));
             let (total, square) = (run.size * value, run.size * value * value);
@@ -135,7 +168,7 @@ impl Pairs {
         let mut component = Component::new(1.0, Shape::from_sums(n, powers), sums, n);
         component.shape =
             component.shape.reaching((least / variance.sqrt(), most / variance.sqrt()));
-        Self { components: vec![component], ..pairs }
+        Self { components: vec![component], ends, ..pairs }
     }
 
     /// Mᵢⱼ = Σ aᵢ·aⱼ over uncorrelated standardised variables.
@@ -237,10 +270,7 @@ impl Groups {
             let (size, sums) =
                 (bucket.size / bucket.weight, bucket.sums.map(|sum| sum / bucket.weight));
             let count = bucket.weight / sums[usize::from(size < 1.1)].powi(2);
-            let variance = size / n * (1.0 - size / n);
-            let sums = [sums[0] / variance, sums[1] / variance.sqrt()];
-            let is_sound = variance > 0.0 && count.is_finite();
-            is_sound.then(|| Component::new(count, Shape::of_event(size / n), sums, n))
+            Component::of_rows(count, size, sums, n)
         };
         let mut components: Vec<_> = self.0.iter().filter_map(component).collect();
         // Indicators overlap: those of two classes are one variable.

@@ -25,14 +25,12 @@ pub(crate) use graph::Graph;
 pub(crate) use loss::{Kernel, Loss};
 pub(crate) use points::Points;
 
-use crate::error::{require_memory, require_rows};
+use crate::error::require_rows;
+use crate::memory::require_memory;
 use crate::{Monitor, Result};
 use builder::Job;
 use duplicates::Groups;
 use room::Room;
-
-/// Ties must leave this much free, for the small allocations of all threads.
-const SPARE_BYTES: f64 = (1 << 24) as f64;
 
 /// What to do when several rows are as near as the k-th.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,8 +58,8 @@ impl Graph {
         let groups = Groups::new(points, monitor)?;
         let edges = groups.len() as f64 * ks.iter().sum::<usize>() as f64;
         let edges = if ties == Ties::Average { edges } else { points.rows as f64 * k as f64 };
-        require_memory(format_args!("a graph with k = {k} neighbours for each row"), 8.0 * edges)?;
-        let room = Room::new(8.0 * edges, working + SPARE_BYTES);
+        let purpose = format_args!("a graph with k = {k} neighbours for each row");
+        let room = Room::new(purpose, 8.0 * edges, working)?;
         let job = Job::new(points, ks, ties, monitor, edges, room);
         monitor.advance(points.rows - groups.len())?;
         if points.axes.len() == points.numeric && points.numeric <= 1 {

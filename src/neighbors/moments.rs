@@ -4,8 +4,8 @@ use rayon::prelude::*;
 
 use super::graph::{Graph, Span};
 use crate::Result;
-use crate::error::require_memory;
 use crate::infer::{Clique, Pairs};
+use crate::memory::require_memory;
 use crate::parallel::join;
 
 const TARGETS_PER_TASK: usize = 1 << 12;
@@ -61,7 +61,8 @@ impl Graph {
         let typical = weight.max(0.0).min(1.0) * (1.0 - halved / 2.0);
         let cubes = layer.cubed_weights - left[1] + loose.max(0.0) * typical;
         let surpluses = [2, 3].map(|power| surpluses.iter().map(|value| value.powi(power)).sum());
-        let mut pairs = Pairs::of_graph(n, n, [squares, cubes], surpluses, cliques.into_iter());
+        let mut pairs =
+            Pairs::of_graph(n, n, [squares, cubes], surpluses, cliques.into_iter(), &[]);
         pairs.unevenness = loose / squares * halved * (1.0 - halved) / (2.0 - halved).powi(2);
         Ok(pairs)
     }

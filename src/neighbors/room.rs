@@ -1,5 +1,6 @@
 //! Memory for what ties add to a graph, which is not known until the search has met them.
 
+use std::fmt::Display;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::Result;
@@ -7,7 +8,12 @@ use crate::memory::{require_memory, too_large};
 
 /// The growth between two checks.
 const STEP: usize = 1 << 22;
+/// Ties must leave this much free, for the small allocations of all threads.
+const SPARE_BYTES: usize = 1 << 24;
 const PURPOSE: &str = "going on with a neighbour search among so many tied rows";
+
+/// The searches under way. Each may be about to take as much as the one that is checking.
+static SEARCHES: AtomicUsize = AtomicUsize::new(0);
 
 /// Lets the lists of one search grow only while memory is left for the rest of the work.
 pub(super) struct Room {
@@ -17,15 +23,21 @@ pub(super) struct Room {
 }
 
 impl Room {
-    /// `granted` bytes have been checked for. Growth beyond them must leave `spare` bytes free.
-    pub fn new(granted: f64, spare: f64) -> Self {
-        Self { granted: AtomicUsize::new(granted as usize + STEP), spare }
+    /// Checks for `bytes`. Growth beyond them must leave `spare` bytes free.
+    pub fn new(purpose: impl Display, bytes: f64, spare: f64) -> Result<Self> {
+        SEARCHES.fetch_add(1, Relaxed);
+        let room = Self { granted: AtomicUsize::new(bytes as usize + STEP), spare };
+        room.require(purpose, bytes).map(|()| room)
+    }
+
+    fn require(&self, purpose: impl Display, bytes: f64) -> Result<()> {
+        require_memory(purpose, (bytes + self.spare) * SEARCHES.load(Relaxed) as f64)
     }
 
     /// Accounts for an allocation that is about to be made.
     pub fn take(&self, bytes: usize) -> Result<()> {
         if self.granted.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_err() {
-            require_memory(PURPOSE, (bytes + STEP) as f64 + self.spare)?;
+            self.require(PURPOSE, (bytes + STEP + SPARE_BYTES) as f64)?;
             self.granted.store(STEP, Relaxed);
         }
         Ok(())
@@ -44,5 +56,11 @@ impl Room {
         self.take(bytes)?;
         // Another thread may have taken the memory since the check.
         list.try_reserve_exact(capacity - list.len()).map_err(|_| too_large(PURPOSE, bytes as f64))
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        SEARCHES.fetch_sub(1, Relaxed);
     }
 }

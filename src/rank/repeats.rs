@@ -37,7 +37,9 @@ pub(crate) fn repeated_rows(columns: &[&Column]) -> Option<Warning> {
         return None;
     }
     let table = Distinct::new(columns, &whole, few_fold().count())?;
-    if rows > MOST_TIMES_GIVEN * distinct && table.variables.iter().any(|v| table.is_key(v)) {
+    let is_frequent = rows > MOST_TIMES_GIVEN * distinct;
+    if is_frequent && table.variables.iter().any(|v| table.is_key(v)) || table.is_coded(is_frequent)
+    {
         return None;
     }
     let is_copied = if is_multiple { !table.is_design(&whole) } else { table.lacks_near_misses() };
@@ -77,11 +79,22 @@ impl Distinct {
         variable.is_discrete() && self.is_told_apart(variable.distinct)
     }
 
+    /// Whether whole numbers on no grid, such as postcodes, determine the other columns, and those
+    /// have few values. If each row `is_frequent`, they may have many.
+    fn is_coded(&self, is_frequent: bool) -> bool {
+        self.variables.split_last().is_some_and(|(code, others)| {
+            let is_class =
+                |other: &Variable| !other.is_fine() || is_frequent && other.is_discrete();
+            code.is_whole && self.is_told_apart(code.distinct) && others.iter().all(is_class)
+        })
+    }
+
     /// Whether equal counts come from a balanced design: of one discrete column and a function of
     /// it, or of crossed factors.
     fn is_design(&self, whole: &Sorted) -> bool {
-        let (keys, others): (Vec<_>, Vec<_>) = self.variables.iter().partition(|v| self.is_key(v));
-        let is_keyed = !keys.is_empty() && others.iter().filter(|v| v.is_fine()).count() < 2;
+        // A year with its temperature, each twice, is a copy. An age with its square is not.
+        let fine: Vec<_> = self.variables.iter().filter(|variable| variable.is_fine()).collect();
+        let is_keyed = self.variables.iter().any(|v| self.is_key(v)) && self.is_one_curve(&fine);
         let cells: f64 = self.variables.iter().map(|variable| variable.distinct as f64).product();
         let is_crossed = cells <= 2.0 * self.rows as f64
             && whole.ties.iter().all(|run| run.len() * self.rows <= 2 * whole.len());
@@ -90,11 +103,12 @@ impl Distinct {
 
     fn lacks_near_misses(&self) -> bool {
         let (keys, others): (Vec<_>, Vec<_>) = self.variables.iter().partition(|v| self.is_key(v));
-        // Draws that fill a grid also hit its points again. An index with copied rows does not.
+        // Ages drawn often enough to leave few holes in their range must also repeat often. Years
+        // that leave no holes but seldom repeat are an index, with some rows copied.
         let is_drawn = |key: &&Variable| {
             key.is_label || 4.0 * self.repeated as f64 > key.evenness * self.rows as f64
         };
-        // Beside several measurements, a key is rather the name of a row.
+        // Beside several measurements a key is a row's id, as a patient's is beside height and weight.
         if keys.iter().any(is_drawn) && others.iter().filter(|v| !v.is_discrete()).count() < 2 {
             return false;
         }
@@ -134,6 +148,7 @@ struct Variable {
     places: Vec<u32>,
     distinct: usize,
     is_label: bool,
+    is_whole: bool,
     /// The share of the gaps between values that are within a tenth of the next gap.
     evenness: f64,
     /// The chance that two rows agree.
@@ -154,6 +169,7 @@ impl Variable {
             places: vec![0; rows.len()],
             distinct: levels.len(),
             is_label: column.is_categorical(),
+            is_whole: levels.iter().all(|level| level.fract() == 0.0),
             evenness,
             agreement: tied_pairs(&sorted) / pairs(rows.len()),
         };
@@ -165,9 +181,13 @@ impl Variable {
         Some(variable)
     }
 
-    /// Whether it holds labels or fills a grid. Continuous values have an evenness of 0.05.
+    /// Whether it holds labels, fills a grid, or has each value in several different rows.
     fn is_discrete(&self) -> bool {
-        self.is_label || self.evenness > 0.25
+        /// Continuous values have 0.05.
+        const EVENNESS_OF_A_GRID: f64 = 0.25;
+        self.is_label
+            || self.evenness > EVENNESS_OF_A_GRID
+            || 3 * self.distinct <= self.places.len()
     }
 
     /// Whether it has values enough for neighbouring ones to be about equally likely.

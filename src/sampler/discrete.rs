@@ -5,7 +5,8 @@ use std::ops::Range;
 use ndarray::ArrayView2;
 
 use super::{Draw, IN_CACHE, PerRow, Sampler, impossible, require_length};
-use crate::error::{require, require_memory};
+use crate::error::require;
+use crate::memory::require_memory;
 use crate::numeric::variates::Variates;
 use crate::rank::Sorted;
 use crate::{Column, Result};

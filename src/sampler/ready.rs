@@ -3,7 +3,8 @@
 use ndarray::{Array2, ArrayView2, ArrayViewMut1};
 
 use super::{Draw, Sampler, require_length};
-use crate::error::{require, require_memory};
+use crate::error::require;
+use crate::memory::require_memory;
 use crate::{Column, Result};
 
 /// A matrix with one ready draw of y in each row.

@@ -11,7 +11,8 @@ use rand_distr::StandardNormal;
 pub use holder::Holder;
 pub use ishigami::{Ishigami, IshigamiSample};
 
-use crate::error::{require, require_memory, require_rows};
+use crate::error::{require, require_rows};
+use crate::memory::require_memory;
 use crate::sampler::{LinearDensity, Normal};
 use crate::{Column, Generator, Monitor, Result, Table, stream};
 

@@ -9,7 +9,8 @@ use crate::covariance::ordered::{Ordering, regress, standardize};
 use crate::covariance::sample::{doubled_ranks, require_numbers};
 use crate::covariance::standard::Centre;
 use crate::covariance::whitening::Whitening;
-use crate::error::{require, require_memory};
+use crate::error::require;
+use crate::memory::require_memory;
 use crate::numeric::dense::{
     BLOCK_ROWS, Matrix, View, add_product, by_columns, eigen, gram, product, shared_product,
     to_array,

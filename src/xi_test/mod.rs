@@ -5,7 +5,8 @@ mod null;
 pub(crate) use null::NullLaw;
 
 use crate::coefficient::{Problem, explained};
-use crate::error::{require_memory, require_rows};
+use crate::error::require_rows;
+use crate::memory::require_memory;
 use crate::neighbors::{Graph, require_neighbors};
 use crate::{Column, Monitor, Result, Scale, Table, Ties, Warning};
 

@@ -164,6 +164,7 @@ def with_zeros(rng, n, share):
         (steps, 150, str),
         (steps, 2, float),
         (steps, 30, float),
+        (steps, 160, float),
         (with_zeros, 0.02, float),
         (with_zeros, 0.5, float),
     ],
@@ -183,11 +184,11 @@ def test_the_papers_method_is_right_for_labels_and_heavy_ties(model, size, kind)
 @pytest.mark.parametrize(
     ("y", "is_split"),
     [
-        (np.arange(1000) // 8, True),
-        (np.arange(1000) // 12, False),
+        (np.arange(1000) // 2, True),
+        (np.arange(1000) // 3, False),
         (np.arange(1000).clip(8), True),
         (np.arange(1000).clip(11), False),
-        (np.random.default_rng(0).normal(size=1000).round(2), True),
+        (np.random.default_rng(0).normal(size=1000).round(3), True),
     ],
 )
 def test_the_papers_method_keeps_its_split_under_light_ties(y, is_split):

@@ -111,3 +111,13 @@ def test_crt_holds_its_level_on_equal_levels_when_rows_are_sorted_by_y():
         sampler = condep.samplers.Permutation()
         pvalues.append(condep.crt(x, y, sampler=sampler, n_resamples=99, rng=seed).pvalue)
     assert np.mean(np.array(pvalues) <= 0.05) < 0.09
+
+
+@pytest.mark.parametrize("levels", [30, 300])
+def test_a_label_of_noise_does_not_drown_the_column_beside_it(levels):
+    rng, pvalues = np.random.default_rng(8), []
+    for _ in range(100):
+        x, noise = rng.normal(size=(2, N))
+        table = pd.DataFrame({"x": x, "label": pd.Categorical(rng.integers(levels, size=N))})
+        pvalues.append(condep.ci_test(table, 0.17 * x + noise).pvalue)
+    assert np.mean(np.array(pvalues) <= 0.05) > 0.8

@@ -138,3 +138,19 @@ except MemoryError:
     print("refused")
 """
         assert run(code).strip() in ("30000", "refused")
+
+
+@pytest.mark.parametrize("megabytes", [3, 16, 38, 56])
+def test_a_cap_set_before_the_threads_start_never_aborts(megabytes):
+    code = f"""
+import pandas as pd
+rng = np.random.default_rng(0)
+a = pd.Categorical(rng.integers(3000, size=30_000))
+b, y = pd.Categorical(rng.zipf(1.3, 30_000) % 1500), rng.normal(size=30_000)
+resource.setrlimit(resource.RLIMIT_AS, (status("VmSize") + ({megabytes} << 20),) * 2)
+try:
+    print(condep.crt(a, y, given=b, sampler=Normal(), statistic="xi", n_resamples=19).n)
+except MemoryError:
+    print("refused")
+"""
+    assert run(code).strip() in ("30000", "refused")

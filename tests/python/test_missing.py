@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from contract import METHODS
+from sklearn.linear_model import Ridge
 
 import condep
 from condep.causal import PgmpyTest
-from condep.sklearn import FOCISelector, xi_score
+from condep.sklearn import FOCISelector, SlicedInverseRegression, xi_score
 
 N = 500
 KEEPING = [method for method in METHODS if method.takes_x_labels]
@@ -130,3 +131,31 @@ def test_a_causal_test_keeps_gaps_on_either_side():
     test = PgmpyTest(pd.DataFrame({"a": holed(a, gaps), "b": b + gaps}), nan_policy="keep")
     assert not test("a", "b", [], significance_level=1e-6)
     assert not test("b", "a", [], significance_level=1e-6)
+
+
+def test_values_too_few_to_test_are_pointed_out():
+    rng = np.random.default_rng(11)
+    y, given = rng.normal(size=N), rng.normal(size=(N, 15))
+    x = pd.DataFrame({"dose": holed(y, np.arange(N) >= 45)})
+    with pytest.warns(condep.DataWarning, match="'dose' has a value in only 45 rows"):
+        condep.ci_test(x, y, given=given, nan_policy="keep")
+    assert condep.ci_test(x, y, nan_policy="keep").pvalue < 1e-4
+
+
+def test_a_regressor_that_refuses_nan_can_serve_a_fitted_law():
+    rng = np.random.default_rng(12)
+    (given, x, noise), gaps = rng.normal(size=(3, 4200)), rng.random(4200) < 0.2
+    given, y = holed(given, gaps), np.where(gaps, 2, given) + x + noise
+    sampler = condep.samplers.Fitted(given[200:], y[200:], Ridge(), nan_policy="keep")
+    options = {"given": given[:200], "sampler": sampler, "nan_policy": "keep", "rng": 0}
+    assert condep.crt(x[:200], y[:200], **options).pvalue == 0.001
+
+
+def test_the_reducer_can_fit_on_the_complete_rows():
+    x = np.random.default_rng(13).normal(size=(N, 3))
+    y = x[:, 0] + x[:, 1]
+    x[:20, 2] = np.nan
+    omitted = SlicedInverseRegression(nan_policy="omit").fit(x, y)
+    assert np.array_equal(
+        omitted.components_, SlicedInverseRegression().fit(x[20:], y[20:]).components_
+    )

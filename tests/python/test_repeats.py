@@ -94,3 +94,21 @@ def test_repeats_by_chance_or_design_are_not_copies():
     for seed in range(10):
         tables = chance_repeats(np.random.default_rng(seed))
         assert [at for at, columns in enumerate(tables) if warns(*columns)] == []
+
+
+def test_years_with_a_rounded_measurement_given_twice_are_pointed_out():
+    years, heat = 1900 + np.arange(120), np.random.default_rng(3).normal(size=120).round(1)
+    assert warns(np.tile(years, 2), np.tile(heat, 2))
+    assert not warns(np.tile(years, 2), np.tile((years - 1950) ** 2, 2))
+
+
+def test_uneven_codes_and_doses_may_repeat_rows():
+    rng = np.random.default_rng(4)
+    postcodes = rng.choice(rng.integers(10_000, 99_999, 100), 200)
+    assert not warns(postcodes, postcodes % 7)
+    animals = np.repeat(rng.integers(4000, 9000, 70), 12)
+    assert not warns(animals, animals // 250)
+    rows = np.arange(176) // 2
+    assert not warns(
+        (rows // 8).astype(str), np.array([0.05, 0.2, 0.4, 0.8, 1.6, 3, 6, 12])[rows % 8]
+    )

@@ -91,3 +91,33 @@ def test_scipys_pvalue_is_kept_while_nine_in_ten_values_of_y_differ(distinct):
     ratio = condep.chatterjee(x, y).pvalue / stats.chatterjeexi(x, y).pvalue
     assert (ratio == pytest.approx(1, rel=1e-8)) == (distinct == 180)
     assert ratio == pytest.approx(1, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "cases"), [([2, 7, 21, 60, 210], 3), ([1, 1, 5, 993], 10), ([2, 20, 978], 5)]
+)
+@pytest.mark.parametrize("sign", [1, -1])
+def test_cases_at_the_rare_end_of_a_rating_are_no_rarer_than_they_are(sizes, cases, sign):
+    x, rows = sign * np.repeat(range(len(sizes)), sizes), sum(sizes)
+    y = events(rows, 0, 2) | events(rows, rows - cases + 2, cases)
+    exact = stats.hypergeom.pmf(2, rows, cases, 2)
+    assert exact / 1.5 < condep.chatterjee(x, y).pvalue < 3 * exact
+
+
+def test_a_rating_against_rare_values_on_both_sides_of_zero():
+    rng = np.random.default_rng(4)
+    x = np.repeat(range(5), [2, 7, 21, 60, 210])
+    y = np.r_[-1 - np.arange(5), 1 + np.arange(5), np.zeros(290)]
+    x, y = (rng.permuted(np.tile(column, (550, 1)), axis=1).T for column in (x, y))
+    pvalues = condep.chatterjee(x, y).pvalue
+    assert (pvalues <= 1e-4).mean() < 1.5e-4
+    assert pvalues.min() > 1e-7
+
+
+@pytest.mark.parametrize("flagged", [1, 2])
+def test_a_rare_flag_beside_an_ordinary_column_leaves_its_tail_alone(flagged):
+    rng, flag = np.random.default_rng(5), events(400, 0, flagged)
+    samples = (rng.normal(size=(2, 400)) for _ in range(3000))
+    pvalues = np.array([condep.ci_test(np.c_[x, flag], y).pvalue for x, y in samples])
+    assert 0.035 < (pvalues <= 0.05).mean() < 0.062
+    assert pvalues.min() > 1e-5

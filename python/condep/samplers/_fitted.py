@@ -189,6 +189,14 @@ class _Reference:
                 parts.append(
                     np.where(missing, -1.0, column)[:, None] == np.arange(len(coding.levels))
                 )
+            elif position in self.coded.missing:
+                # Most regressors refuse NaN, so a gap becomes a stand-in and a flag.
+                present = self.columns[position][~self.coded.missing[position]]
+                stand_in = np.median(present) if len(present) else 0.0
+                parts += [
+                    np.where(missing, stand_in, column),
+                    np.broadcast_to(missing, len(column)),
+                ]
             else:
-                parts.append(np.where(missing, np.nan, column))
+                parts.append(column)
         return np.column_stack(parts).astype(np.float64)

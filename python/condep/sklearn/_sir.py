@@ -1,5 +1,6 @@
 """Sliced inverse regression as a transformer."""
 
+from functools import partial
 from typing import Any, Literal, Self
 
 from joblib import effective_n_jobs
@@ -17,6 +18,7 @@ class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     Args:
         n_directions: How many directions to keep. `"auto"` keeps those that a sequential test
             finds, and at least one, so that the next step of a pipeline has a column.
+        nan_policy: `"omit"` fits on the complete rows. `transform` needs complete rows.
         n_jobs: The number of threads. As elsewhere in scikit-learn, None is one and -1 is all.
 
     Attributes:
@@ -39,18 +41,24 @@ class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
     """
 
     def __init__(
-        self, n_directions: int | Literal["auto"] = "auto", *, n_jobs: int | None = None
+        self,
+        n_directions: int | Literal["auto"] = "auto",
+        *,
+        nan_policy: Literal["raise", "omit"] = "raise",
+        n_jobs: int | None = None,
     ) -> None:
         self.n_directions = n_directions
+        self.nan_policy = nan_policy
         self.n_jobs = n_jobs
 
     def fit(self, X: TableLike, y: TableLike) -> Self:
         """Find the directions. y holds numbers, or labels as strings or a pandas categorical."""
         X, y = validate_fit(self, X, y, fewest_rows=2)
         workers = effective_n_jobs(self.n_jobs)
-        result = sir(X, y, n_directions=self.n_directions, workers=workers, progress=False)
+        fit = partial(sir, X, y, nan_policy=self.nan_policy, workers=workers, progress=False)
+        result = fit(n_directions=self.n_directions)
         if result.n_directions == 0:
-            result = sir(X, y, n_directions=1, workers=workers, progress=False)
+            result = fit(n_directions=1)
         self._result = result.without_data()
         self.components_, self.mean_ = result.directions.T, result.mean
         self.component_names_ = result.names
@@ -66,5 +74,6 @@ class SlicedInverseRegression(ClassNamePrefixFeaturesOutMixin, TransformerMixin,
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self.nan_policy == "omit"
         tags.target_tags.required = True
         return tags

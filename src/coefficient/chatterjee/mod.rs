@@ -12,8 +12,9 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::Response;
-use crate::error::{require_memory, require_rows};
+use crate::error::require_rows;
 use crate::infer::{PairLaw, Pairs};
+use crate::memory::require_memory;
 use crate::missing::complete_rows;
 use crate::neighbors::Kernel;
 use crate::numeric::special::normal_tail;

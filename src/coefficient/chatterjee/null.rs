@@ -7,6 +7,9 @@ use crate::coefficient::Response;
 use crate::infer::{Clique, Pairs};
 use crate::neighbors::Kernel;
 
+/// More groups than this are filled by rare values with a chance far below any level in use.
+const END_GROUPS: usize = 4;
+
 /// The variance τ̂²/n of Theorem 2.3 in Chatterjee (2021), if y is continuous.
 ///
 /// Against an untied x, the theorem's normal law then holds in the tail, and is what other tools
@@ -42,7 +45,7 @@ pub(super) fn untied_adjacency(n: f64) -> Pairs {
     let surpluses = [2, 3].map(|power| 2.0 * end.powi(power) + (n - 2.0) * inner.powi(power));
     let steps = Clique { count: n - 1.0, size: 2.0, weight: 1.0, surplus: 0.0 };
     let total = 2.0 * (n - 1.0);
-    Pairs::of_graph(n, total, [total; 2], surpluses, [steps].into_iter())
+    Pairs::of_graph(n, total, [total; 2], surpluses, [steps].into_iter(), &[])
 }
 
 /// W for groups of equal x, of these sizes. Unordered groups may come in any order.
@@ -71,5 +74,16 @@ pub(super) fn grouped_adjacency(sizes: &[f64], is_ordered: bool) -> Pairs {
     });
     let surpluses = [2, 3]
         .map(|power| groups.clone().map(|group| group.size * group.surplus.powi(power)).sum());
-    Pairs::of_graph(n, 2.0 * (n - 1.0), powers, surpluses, cliques)
+    // Rare values of y that fill the first few groups change only once along the path, not twice.
+    let mut ends = Vec::new();
+    for is_top in [false, true].into_iter().filter(|_| is_ordered) {
+        let mut size = 0.0;
+        for at in 0..last.min(END_GROUPS) {
+            size += sizes[if is_top { last - at } else { at }];
+            let end =
+                Clique { count: 1.0, size, weight: 2.0 / size, surplus: 2.0 / n - size.recip() };
+            ends.extend((2.0 * size < n).then_some(end));
+        }
+    }
+    Pairs::of_graph(n, 2.0 * (n - 1.0), powers, surpluses, cliques, &ends)
 }

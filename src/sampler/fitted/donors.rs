@@ -6,7 +6,7 @@ use rand::Rng;
 use rayon::prelude::*;
 
 use super::response::Response;
-use crate::error::require_memory;
+use crate::memory::require_memory;
 use crate::neighbors::tree::Tree;
 use crate::rng::mix;
 use crate::sampler::{Draw, Sampler, require_length};

@@ -18,7 +18,8 @@ use std::sync::Arc;
 pub use donors::Donors;
 pub use predictors::match_labels;
 
-use crate::error::{require, require_memory, require_rows};
+use crate::error::{require, require_rows};
+use crate::memory::require_memory;
 use crate::neighbors::tree::MOST_AXES;
 use crate::{Column, Monitor, Result, Table, Warning};
 use donors::Index;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::screen::{Evidence, FINEST_STEPS, Residuals, Screen};
 use super::term::{Feature, Term, features};
 use super::variable::{ROWS_PER_TASK, Variable};
-use crate::error::require_memory;
+use crate::memory::require_memory;
 use crate::numeric::dense::column_of;
 use crate::{Error, Monitor, Result};
 
