@@ -35,6 +35,14 @@ NUMBERS = [
     *((written(form), None) for form in ("${:,.2f}", "({:,.2f})", "USD {:.0f}", "{:.1f} kg")),
     *((european(written(form)), None) for form in ("{:.2f}", "{:,.2f}", "{:,.2f} €")),
     ([entry.replace(",", "\N{NO-BREAK SPACE}") for entry in written("{:,.0f}")], None),
+    *((written(form), None) for form in ("{:.1f}m", "{:.0f}g", "{:.0f}K", "${:.1f}M")),
+    *((written(form), None) for form in ("{:08.2f}", "{:+09.2f}")),
+    *((written("{:.0f}", typo), typo) for typo in ("12a", "1O5", "12O", "07")),
+    *((written("{:.0f}", code, "?"), "?") for code in ("12a", "12A", "07")),
+    ([f"${v / 1000:.1f}M" if v > 1000 else f"${v:.0f}K" for v in VALUES], None),
+    ([f"{v / 1000:.1f}k" if v > 1000 else f"{v:.0f}" for v in VALUES], None),
+    *(([f"{'<' * int(v < low)}{v:.2f}" for v in VALUES], None) for low in (600, 3000)),
+    (written("{:.1f}", *(f"{feet}'{inches}" for feet in range(7) for inches in range(12))), None),
     (counting(2, "?"), "?"),
     (counting(200, "-1", "-2", "-3", "-4"), None),
     (counting(10, form="{}.5"), None),
@@ -48,6 +56,16 @@ LABELS = [
     *(counting(200, form=form) for form in ("{}", "r{}", "{:05}", "{}-A", "+4420{:06}", "1.0.{}")),
     counting(200, "?", start=9900, form="{:05}"),
     counting(200, "136A"),
+    counting(200, "12 A", form="{}A"),
+    [f"{group}.1{part}" for group in range(60) for part in "ab"],
+    written("{:.0f}", "136A"),
+    *(counting(200, form=form) for form in ("{}A", "{}B", "{}X", "<{}")),
+    [f"{row}{seat}" for row in range(1, 60) for seat in "ABCDEFGHJK"],
+    [f"{age}{sex}" for age in range(18, 90) for sex in "FM"],
+    [f"{group:03}.{kind}" for group in range(1, 140) for kind in (1, 45)],
+    counting(200, "02139", start=10001),
+    counting(20, form="1{}0s", start=80),
+    counting(20, "<1", ">20"),
     counting(200, "-1", "-2", "-99"),
     counting(50, "unknown", start=90210),
     counting(50, start=100, form="560 {}"),
@@ -67,7 +85,7 @@ LABELS = [
 def test_numbers_are_refused_with_an_entry_and_the_remedy(entries, shown):
     x = pd.DataFrame({"dose": entries * 3})
     y = np.arange(len(x))
-    entry = "'.+'" if shown is None else re.escape(repr(shown))
+    entry = "['\"].+['\"]" if shown is None else re.escape(repr(shown))
     with pytest.raises(ValueError, match=f"x column 'dose' holds.* such as {entry};.*categorical"):
         condep.chatterjee(x, y)
     assert condep.chatterjee(x.astype("category"), y).n == len(x)

@@ -21,13 +21,21 @@ _NUMBER = re.compile(
       | [1-9]\d{{0,2}} (?P<gap>[,.'’\s]) (?:\d{{2,3}}(?P=gap))* \d{{3}} (?:(?!(?P=gap))[.,]\d+)?
       | [.,]\d+ )
     (?:[eE]{_SIGN}?\d+)?
-    (?: \s?(?:%|{_CURRENCY}) | (?P<unit>\s[^\W\d_][^\s\d]*|(?:°|[^\W\d_])[^\s\d]+|°) )?\)?""",
+    (?: \s?(?:%|{_CURRENCY}) | (?P<unit>\s[^\W\d_][^\s\d]*|(?:°|[^\W\d_])[^\s\d]*) )?\)?""",
     re.VERBOSE,
 )
 # What files write for "no value": punctuation, a spreadsheet's error, or an abbreviation.
 _GAP = re.compile(r"\W*|#.*[!?]|\W*(?:n\W?[ad]|nan|null|\\n|inf)\W*", re.IGNORECASE)
-# No measurement is padded with zeros or starts with a letter, as "02139" and "V45" do.
+# Measurements are seldom padded with zeros, and never start with a letter, as "02139" and "V45" do.
 _CODE = re.compile(r"0\d+(?:\.\d+)?|[^\W\d_]+[-_]?\d.*|\d+[^\W\d_]\d*")
+_DELIBERATE = re.compile(r"[^\W\d_].*|\d+[A-HJ-NP-Z]")
+_LETTERED = re.compile(r"\d+[^\W\d_]")
+_DECIMAL = re.compile(rf"{_SIGN}?\d+[.,]\d+")
+_BOUNDS = ("<", ">", "≤", "≥")
+# What may precede a number: a limit of detection, as in "<0.1", or padding.
+_PREFIX = re.compile(rf"^(?:[{''.join(_BOUNDS)}]=?\s?|{_SIGN}?0+(?=\d+[.,]\d))")
+_MAGNITUDES = ("k", "K", "M", "B")
+_UNIT_LETTERS = "dghklmsyCFKLMVW"
 
 _SAMPLE = 32
 # With fewer values than these, little is lost by reading them as labels. Whole numbers need
@@ -54,27 +62,31 @@ def _offender(levels: Any, rows: int) -> str | None:
     """The entry that best shows why the column was not read as numbers. None for labels."""
     # A glance settles most columns, however many levels they have.
     sample = [entry.strip() for entry in _strings(levels[:: len(levels) // _SAMPLE + 1])]
-    if len(levels) < 2 or 4 * sum(bool(_NUMBER.fullmatch(entry)) for entry in sample) < len(sample):
+    numeric = [entry for entry in sample if _NUMBER.fullmatch(_PREFIX.sub("", entry))]
+    flats = [e for e in numeric if _LETTERED.fullmatch(e) and e[-1] not in _UNIT_LETTERS]
+    if len(levels) < 2 or 4 * (len(numeric) - len(flats)) < len(sample):
         return None
     entries = _strings(levels)
-    gaps, codes, words, written = _sort_out([*filterfalse(_is_whole, entries)])
+    gaps, codes, bounds, words, written = _sort_out(entries)
     if len(written) <= _MOST_NEGATIVE_CODES and all(_is_whole(e.lstrip("-")) for e in written):
         # Ids and cluster labels often have a few negative codes for "none".
         written = []
-    if not (gaps or words or written):
-        return None
-    numbers = len(entries) - len(gaps) - len(codes) - len(words)
-    if numbers < _NUMBERS_PER_WORD * len(words):
+    strays = gaps + words + bounds + codes
+    numbers = len(entries) - len(strays)
+    # Many fractions are measurements, however much else people typed beside them.
+    fractions = sum(bool(_DECIMAL.fullmatch(entry)) for entry in written) if words else 0
+    per_word = 1 if fractions >= _FEWEST_WHOLE_NUMBERS else _NUMBERS_PER_WORD
+    if not (strays or written) or numbers < per_word * len(words):
         return None
     if written:
-        is_number = numbers >= max(
-            2 if gaps else _FEWEST_MEASUREMENTS, _NUMBERS_PER_CODE * len(codes)
-        )
-    else:
-        is_number = not codes and numbers >= (_FEWEST_WHOLE_NUMBERS if words else 2)
-    if not is_number or _are_postcodes(entries, {*gaps, *words}, rows):
+        fewest = 2 if gaps else _FEWEST_MEASUREMENTS
+    elif codes and not _are_typos(codes, entries, {*gaps, *words}, has_gap=bool(gaps)):
         return None
-    return (gaps or words or codes or written)[0]
+    else:
+        fewest = _FEWEST_WHOLE_NUMBERS if words or bounds else 2
+    if numbers < max(fewest, _NUMBERS_PER_CODE * len(codes)):
+        return None
+    return None if _are_postcodes(entries, {*gaps, *words}, rows) else (strays or written)[0]
 
 
 def _strings(levels: Any) -> list[str]:
@@ -88,25 +100,55 @@ def _is_whole(entry: str) -> bool:
     return entry.isdecimal() and (entry[0] != "0" or entry == "0")
 
 
-def _sort_out(entries: list[str]) -> tuple[list[str], list[str], list[str], list[str]]:
-    """Marks of a gap, codes, other words, and numbers written with more than digits."""
-    gaps, codes, words = list[str](), list[str](), list[str]()
+def _sort_out(entries: list[str]) -> tuple[list[str], list[str], list[str], list[str], list[str]]:
+    """Marks of a gap, codes, bounds, other words, and numbers written with more than digits."""
+    gaps, codes, bounds, words = list[str](), list[str](), list[str](), list[str]()
+    # Telephone numbers start with a plus.
+    others = {
+        entry: bare
+        for entry in filterfalse(_is_whole, entries)
+        if not _is_whole((bare := entry.strip()).removeprefix("+"))
+    }
+    # A format pads numbers to one layout, unlike the diagnoses "008.45" and "038.9".
+    layouts = {
+        (len(bare), bare.replace(",", ".").rfind("."))
+        for bare in others.values()
+        if _DECIMAL.fullmatch(bare)
+    }
     units: dict[str, str | None] = {}
-    for entry in entries:
-        bare = entry.strip()
-        # Telephone numbers start with a plus.
-        if _is_whole(bare.removeprefix("+")):
-            continue
-        if number := _NUMBER.fullmatch(bare):
-            units[entry] = number["unit"]
+    for entry, bare in others.items():
+        is_padded = len(layouts) == 1 and _DECIMAL.fullmatch(bare)
+        if number := _NUMBER.fullmatch(_PREFIX.sub("", bare) if is_padded else bare):
+            units[entry] = "K" if number["unit"] in _MAGNITUDES else number["unit"]
+        elif bare.startswith(_BOUNDS) and _NUMBER.fullmatch(_PREFIX.sub("", bare)):
+            bounds.append(entry)
         else:
             (gaps if _GAP.fullmatch(bare) else codes if _CODE.fullmatch(bare) else words).append(
                 entry
             )
     # Measurements share their unit, unlike "1 May" and "2 June".
     shared = {None, *(unit for unit, _ in Counter(units.values()).most_common(1))}
-    words += [entry for entry, unit in units.items() if unit not in shared]
-    return gaps, codes, words, [entry for entry, unit in units.items() if unit in shared]
+    # "500g" looks like the flat "136A", so its letter must be shown to be a unit.
+    lettered = {entry for entry in units if _LETTERED.fullmatch(others[entry])}
+    sharing = [entry for entry, unit in units.items() if unit and unit in shared]
+    is_unit = any(others[entry][-1] in _UNIT_LETTERS for entry in sharing) and (
+        not lettered.issuperset(sharing)
+        or len(sharing) >= max(_FEWEST_WHOLE_NUMBERS, len(entries) / 2)
+    )
+    written = list[str]()
+    for entry, unit in units.items():
+        if entry in lettered and not (is_unit and unit in shared):
+            codes.append(entry)
+        else:
+            (written if unit in shared else words).append(entry)
+    return gaps, codes, bounds, words, written
+
+
+def _are_typos(codes: list[str], entries: list[str], strays: set[str], *, has_gap: bool) -> bool:
+    """Whether a few codes among whole numbers are slips. Those in ids of one length are not."""
+    if len({len(entry) for entry in entries if entry not in strays}) == 1:
+        return False
+    return has_gap or not any(_DELIBERATE.fullmatch(code.strip()) for code in codes)
 
 
 def _are_postcodes(entries: list[str], strays: set[str], rows: int) -> bool:
