@@ -142,7 +142,7 @@ def test_pgmpy_searches_an_array(frame, group):
 
 def test_pgmpys_names_are_never_taken_for_other_columns(frame):
     data = pl.DataFrame(frame.to_numpy(float), ["x1", "x2", "x3", "x4"])
-    with pytest.raises(ValueError, match="no column 'x0'"):
+    with pytest.raises(ValueError, match=r"no column 'x0'.*stand_in"):
         edges_found(PgmpyTest(data), data)
 
 
@@ -209,3 +209,12 @@ def test_tigramite_compares_discrete_parents_as_labels():
     series[1:, 1] += series[:-1, 0]
     expected = 1 - xi(pd.Categorical(series[1:-1, 0]), series[2:, 1], k=10).statistic
     assert criterion(series, data_type=np.tile([1, 0], (300, 1))) == pytest.approx(expected)
+
+
+def test_gaps_do_not_multiply_the_warnings():
+    rng = np.random.default_rng(4)
+    data = np.tile(rng.normal(size=(200, 6)) + rng.normal(size=(200, 1)), (2, 1))
+    data[rng.random(data.shape) < 0.01] = np.nan
+    with pytest.warns(DataWarning, match="repeat") as caught:
+        pc(data, 0.01, register_causallearn(), nan_policy="omit", show_progress=False)
+    assert sum(warning.category is DataWarning for warning in caught) == 5

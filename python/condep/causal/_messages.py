@@ -1,11 +1,14 @@
 """Errors and warnings that say which of a search's many tests they come from."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from condep._runtime import warn
 
 # The names of the columns in x, y and given.
 Names = Sequence[Sequence[str]]
+# Counts and row numbers vary with the rows that a test omits. Quoted names are kept.
+_FIGURE = re.compile(r"""((?<!\w)'.*?'|".*?"|column \d+)|\d[\d.]*(?:e-?\d+)?""")
 
 
 def in_context(message: object, names: Names) -> str:
@@ -20,9 +23,10 @@ class Doubts:
         self._named: dict[str, set[str]] = {}
 
     def issue(self, doubts: Iterable[str], names: Names, kind: str | None = None) -> None:
-        """Doubts of one `kind` count as the same, whatever their words."""
+        """Doubts count as the same if they are of one `kind`, or differ only in their figures."""
         for doubt in doubts:
-            columns, named = set[str]().union(*names), self._named.setdefault(kind or doubt, set())
+            named = self._named.setdefault(kind or _FIGURE.sub(r"\1", doubt), set())
+            columns = set[str]().union(*names)
             if not columns <= named:
                 warn([in_context(doubt, names)])
                 named |= columns

@@ -65,6 +65,7 @@ class PgmpyTest:
         self._aliases: dict[Hashable, Hashable] = (
             dict(zip(in_pgmpy, labels, strict=True)) if is_renamed else {}
         )
+        self._unusable = set(in_pgmpy) - {*labels, *self._aliases}
         self._names = [*(table.labels or in_pgmpy)]
         self._questions = Questions(
             table, self._labels(categorical), nan_policy, workers, self._names
@@ -90,6 +91,12 @@ class PgmpyTest:
         **ignored: object,
     ) -> bool:
         """Return True if X and Y may be independent given Z, as pgmpy expects."""
+        Z = [*Z]
+        if unusable := self._unusable.intersection([X, Y, *Z]):
+            raise ValueError(
+                f"data has no column {min(unusable)!r}. pgmpy renames the columns of anything but "
+                "a pandas frame; fit the search to this test's stand_in"
+            )
         # Threads share this object, so the decision must not be read back from it.
         result = self._questions.ask(*map(self._labels, ([X], [Y], Z)))
         self.p_value_, self.effect_size_ = result.pvalue, result.effect_size
