@@ -1,3 +1,4 @@
+import datetime
 import pickle
 
 import numpy as np
@@ -141,3 +142,32 @@ def test_codes_of_categories_are_not_taken_as_numbers(hold):
     y = (codes == 1) + 0.1 * rng.normal(size=300)
     found, expected = (SlicedInverseRegression(1).fit_transform(X, y) for X in (hold(frame), frame))
     np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("hold", [pa.table, pa.record_batch])
+def test_arrow_columns_are_checked_by_name(hold):
+    u, v = np.random.default_rng(3).random((2, 300))
+    data = hold({"u": u, "v": v})
+    selector = FOCISelector().fit(data, u)
+    assert selector.get_feature_names_out().tolist() == ["u"]
+    with pytest.raises(ValueError, match="feature names"):
+        selector.transform(data.select(["v", "u"]))
+
+
+STEPS = 10**9 * np.arange(300) + 1
+PERIODS = pd.period_range("2000", periods=300, freq="M")
+
+
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize(
+    ("data", "second"),
+    [
+        (pa.table({"c": pa.array(STEPS, pa.time64("ns")), "d": STEPS}), datetime.time(0, 0, 1)),
+        (pl.DataFrame({"c": pl.Series(STEPS).cast(pl.Time), "d": STEPS}), datetime.time(0, 0, 1)),
+        (pl.DataFrame({"c": pl.Series(STEPS).cast(pl.Int128), "d": STEPS}), 10**9 + 1),
+        (pa.table(pd.DataFrame({"c": PERIODS, "d": STEPS})), PERIODS[1]),
+    ],
+)
+def test_types_that_numpy_lacks_come_back_as_objects(data, second, output):
+    selector = FOCISelector(2, stop=None).set_output(transform=output)
+    assert np.asarray(selector.fit_transform(data, STEPS))[1].tolist() == [second, STEPS[1]]

@@ -11,7 +11,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from condep._input.dictionaries import dictionary_values
+from condep._input.dictionaries import dictionary_values, is_from_pandas
+from condep._runtime import warn
 from condep._types import Mask, TableLike
 
 Library = Literal["pandas", "polars", "pyarrow"]
@@ -55,11 +56,23 @@ def index_of(value: TableLike) -> Any:
 
 
 def without_stored_index(value: TableLike) -> TableLike:
-    """Arrow stores a filtered pandas frame's row numbers as a column, which is no variable."""
+    """Arrow stores a pandas frame's index as columns, which are no variables."""
     if frame_library(value) != "pyarrow":
         return value
-    names = value.schema.names
-    return value.select([at for at, name in enumerate(names) if not _STORED_INDEX.fullmatch(name)])
+    names, origin = value.schema.names, value.schema.pandas_metadata or {}
+    others = [name for name in names if not _STORED_INDEX.fullmatch(name)]
+    named = [name for name in others if name in origin.get("index_columns", ())]
+    if named == others:
+        # Only a deliberate selection leaves nothing but the index.
+        named = []
+    elif named and not {column.get("field_name") for column in origin["columns"]} <= set(names):
+        doubt = (
+            f"the Arrow table's {named} held a pandas index and is left out; drop it, or call "
+            "replace_schema_metadata() to use it as a variable"
+        )
+        warn([doubt])
+    kept = set(others) - set(named)
+    return value.select([at for at, name in enumerate(names) if name in kept])
 
 
 def take_rows(value: TableLike, kept: Mask) -> TableLike:
@@ -78,8 +91,16 @@ def as_numpy(value: TableLike) -> NDArray[Any]:
     if column_library(value) == "pandas" and hasattr(value.dtype, "pyarrow_dtype"):
         array: Any = getattr(value, "array", value)
         value = array.__arrow_array__()
-    if column_library(value) == "pyarrow" and hasattr(value.type, "index_type"):
-        return dictionary_values(value)
+    if column_library(value) == "pyarrow":
+        if hasattr(value.type, "index_type"):
+            return dictionary_values(value)
+        if is_from_pandas(value.type):
+            return np.asarray(value.to_pandas())
+        if sys.modules["pyarrow"].types.is_time(value.type):
+            # Arrow's own conversion refuses nanoseconds.
+            return np.array(value.to_pylist(), dtype=object)
+    if column_library(value) == "polars" and value.dtype.is_integer() and "128" in str(value.dtype):
+        return np.array(value.to_list(), dtype=object)
     source = frame_library(value)
     if source is None:
         return np.asarray(value)
@@ -95,3 +116,17 @@ def as_numpy(value: TableLike) -> NDArray[Any]:
         # A cast to object would turn nanosecond times into integers.
         columns = [np.fromiter(column, object, len(column)) for column in columns]
     return np.column_stack(columns)
+
+
+def as_pandas(frame: TableLike) -> TableLike:
+    """A polars or Arrow frame in pandas, with objects for the types that Arrow cannot convert."""
+    try:
+        return frame.to_pandas()
+    except ValueError:
+        import pandas
+
+        names = getattr(frame, "column_names", frame.columns)
+        if len(names) == 1:
+            return pandas.DataFrame(as_numpy(frame), columns=names)
+        parts = [as_pandas(take_columns(frame, [at])) for at in range(len(names))]
+        return pandas.concat([part.reset_index(drop=True) for part in parts], axis=1)

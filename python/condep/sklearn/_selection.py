@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from condep._coefficient import chatterjee
 from condep._foci import foci
-from condep._input.containers import as_numpy, frame_library, take_columns
+from condep._input.containers import as_numpy, as_pandas, frame_library, take_columns
 from condep._types import Floats, Mask, NanPolicy, Scale, TableLike
 from condep.sklearn._validation import (
     is_left_as_it_is,
@@ -99,7 +99,7 @@ class FOCISelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if wanted == "default":
             return as_numpy(selected)
         # scikit-learn makes a polars frame of any other, but would lose dtypes in a pandas one.
-        return selected.to_pandas() if wanted == "pandas" != source else selected
+        return as_pandas(selected) if wanted == "pandas" != source else selected
 
     def inverse_transform(self, X: TableLike) -> TableLike:
         """An array with the selected columns in their places, and zeros in the others."""

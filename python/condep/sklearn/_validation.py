@@ -1,6 +1,7 @@
 """scikit-learn's checks, without its conversion where that would refuse or renumber labels."""
 
 import numbers
+import sys
 from collections.abc import Hashable
 from typing import Any
 
@@ -51,7 +52,10 @@ def _has_gaps(y: TableLike) -> bool:
 
 
 def _as_table(X: TableLike) -> TableLike:
-    return as_array(X, "X") if isinstance(X, list | tuple) else without_stored_index(X)
+    if frame_library(X) == "pyarrow":
+        # scikit-learn finds the names of a Table, but not those of a RecordBatch.
+        return sys.modules["pyarrow"].table(without_stored_index(X))
+    return as_array(X, "X") if isinstance(X, list | tuple) else X
 
 
 def _needs_own_reading(data: TableLike) -> bool:
