@@ -240,3 +240,60 @@ def test_an_inexact_law_is_not_taken_for_a_misaligned_one():
     law = stats.Normal(mu=mean, sigma=0.5)
     assert condep.crt(x, pd.Series(mean + noise), sampler=law, n_resamples=19, rng=0).n == 5000
     assert condep.crt(x, pd.Series(0 * mean), sampler=law, n_resamples=19, rng=0).pvalue == 1
+
+
+def shifted_normal(mean_of, index, seed):
+    """Test a true null, with a law that is built before the table is sorted by its index."""
+    rng = np.random.default_rng(seed)
+    given = pd.DataFrame(rng.normal(size=(N, 2)), index(rng), ["u", "v"])
+    mean = mean_of(given)
+    y, given = (mean + rng.normal(size=N)).sort_index(), given.sort_index()
+    x = given.u + rng.normal(size=N)
+    return condep.crt(x, y, given=given, sampler=stats.Normal() + mean, n_resamples=19, rng=0)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(5))
+def test_a_reordered_column_of_given_is_refused_at_any_signal(seed):
+    assert shifted_normal(lambda given: 1 - 0.1 * given.v, lambda rng: None, seed).n == N
+    with pytest.raises(ValueError, match="given column 'v' with its rows in another order"):
+        shifted_normal(lambda given: 1 - 0.1 * given.v, lambda rng: rng.permutation(N), seed)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_parameter_that_follows_neither_given_nor_y_is_doubted():
+    def mean_of(given):
+        return 0.2 * (given.u + given.v)
+
+    assert all(shifted_normal(mean_of, lambda rng: None, seed).n == N for seed in range(20))
+    noticed = 0
+    for seed in range(20):
+        try:
+            shifted_normal(mean_of, lambda rng: rng.permutation(N), seed)
+        except condep.DataWarning as doubt:
+            noticed += "unrelated to both given and y" in str(doubt)
+        except ValueError as error:
+            noticed += "align them" in str(error)
+    assert noticed >= 18
+
+
+@pytest.mark.filterwarnings("error")
+def test_columns_with_the_same_values_are_not_taken_for_each_other():
+    rng = np.random.default_rng(7)
+    series, grid = rng.normal(size=N), np.arange(N)
+    lagged = np.roll(series, 1)
+    for given, mean in (np.c_[series, lagged], lagged), (grid, 7 * grid % N / N), (None, series):
+        y, law = pd.Series(rng.normal(mean)), stats.Normal() + mean
+        assert condep.crt(rng.normal(size=N), y, given=given, sampler=law, n_resamples=19).n == N
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_named_index_that_arrow_stores_is_no_column():
+    rng = np.random.default_rng(8)
+    frame = pd.DataFrame(rng.normal(size=(N, 2)), pd.Index(rng.random(N), name="id"), ["u", "v"])
+    table, y = pa.table(frame), frame.index.to_numpy() + frame.u.to_numpy() / 4
+    assert condep.foci(table, y) == condep.foci(frame, y)
+    assert condep.xi(table.select(["id"]), y) == condep.xi(frame.index, y)
+    assert condep.chatterjee(table.replace_schema_metadata(), y).x_names == ("u", "v", "id")
+    with pytest.warns(condep.DataWarning, match="'id'.*pandas index"):
+        assert condep.foci(table.select(["id", "u"]), y) == condep.foci(frame[["u"]], y)

@@ -1,6 +1,7 @@
 """`crt` refuses a y that its sampler cannot have drawn, and no other."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from multiprocessing import get_context
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,43 @@ def test_a_continuous_law_cannot_draw_heavy_ties(y, sampler):
 def test_the_other_statistics_refuse_too(statistic):
     with refused:
         crt(Y > 0, NORMALS["built-in"], statistic=statistic)
+
+
+def product(x, y, given):
+    return x @ y
+
+
+@pytest.mark.parametrize("sampler", [*NORMALS.values(), stats.Normal(mu=GIVEN, sigma=1)])
+def test_a_statistic_in_python_refuses_too(sampler):
+    with refused:
+        crt(Y > 0, sampler, statistic=product)
+    assert crt(Y.round(1), sampler, statistic=product).n == N
+
+
+def test_a_statistic_in_python_is_refused_in_other_processes():
+    with ProcessPoolExecutor(1, mp_context=get_context("spawn")) as pool, refused:
+        crt(Y > 0, NORMALS["scipy"], statistic=product, n_resamples=300, executor=pool)
+
+
+def test_the_check_makes_no_draws_of_its_own():
+    sizes = []
+
+    def law(rng, size):
+        sizes.append(size)
+        return rng.normal(GIVEN, 1, (size, N))
+
+    crt(Y, law, statistic=product, n_resamples=300)
+    with refused:
+        crt(Y > 0, law, statistic=product, n_resamples=300)
+    assert sizes == 2 * [128, 128, 44]
+
+
+@pytest.mark.parametrize("statistic", ["xi", product])
+@pytest.mark.parametrize("at", [1, 128])
+def test_draws_on_both_sides_of_y_are_accepted_in_any_blocks(statistic, at):
+    draws = np.random.default_rng(6).normal(GIVEN, 1, (256, N))
+    draws[at:] = draws[at:] > 0
+    assert crt(Y.round(), draws, statistic=statistic, n_resamples=256).n == N
 
 
 @pytest.mark.parametrize("sampler", NORMALS)
@@ -120,6 +158,18 @@ def test_labels_are_refused_if_no_classes_suit_them():
             crt(labels, Bernoulli(p))
 
 
+@pytest.mark.parametrize("hold", [np.array, pd.Categorical, lambda y: pd.Categorical(y, [*"abzc"])])
+def test_labels_of_probability_zero_are_refused_in_the_order_of_the_classes(hold):
+    probs = np.where((GIVEN > 0)[:, None], [0.5, 0.5, 0], [0, 0.5, 0.5])
+    classes = (UNIFORM[:, None] > probs.cumsum(1)).sum(1)
+    right, wrong = (hold(np.array([*"abc"])[codes]) for codes in (classes, 2 - classes))
+    named = pd.DataFrame(probs, columns=[*"abc"])
+    for sampler in map(Categorical, (probs, named[[*"cba"]], named.assign(d=0, e=0)[[*"ecdba"]])):
+        assert crt(right, sampler).n == N
+        with pytest.raises(ValueError, match=r"probability of 0.*from 'a' to 'c'"):
+            crt(wrong, sampler)
+
+
 def test_classes_that_y_does_not_show_may_have_probability_zero():
     sampler = Categorical([0, 0.5, 0, 0.5, 0])
     assert crt(Y > 0, sampler).n == N
@@ -145,11 +195,13 @@ def test_the_right_sampler_is_not_refused(law):
         assert crt(y, law, statistic="xi", n_resamples=19, rng=rng).n == N
 
 
-def test_one_like_draw_in_any_block_is_enough():
+@pytest.mark.parametrize("statistic", ["adaptive", product])
+def test_one_like_draw_in_any_block_is_enough(statistic):
     y = Y > 0
     draws = np.random.default_rng(5).normal(size=(300, N))
     with ThreadPoolExecutor(2) as pool:
         for options in {"workers": 1}, {"workers": 3}, {"executor": pool}:
+            options["statistic"] = statistic
             with refused:
                 crt(y, draws, n_resamples=300, **options)
             for at in 0, 200, 299:

@@ -11,11 +11,11 @@ from condep._blocks import map_blocks
 from condep._crt.job import Block, Job
 from condep._crt.pairing import require_paired
 from condep._crt.sources import (
-    Foreign,
+    Native,
+    bare_parameters,
     checked,
     is_distribution,
     is_from_scipy,
-    may_have_lost_its_index,
     native_twin,
     per_row_parameters,
 )
@@ -143,10 +143,8 @@ def crt(
     job = Job(
         data, None if is_ready else sampler, statistic, arguments, k, scale, seed_of(rng), run[0]
     )
-    if may_have_lost_its_index(sampler) and any(part.index is not None for part in data.values()):
-        # A fixed seed, so that `rng` does not decide whether the call is refused.
-        source = Foreign(sampler, ys, 0)
-        require_paired(lambda number: source.values((number, number + 1))[0], ys)
+    if bare_parameters(sampler) and any(part.index is not None for part in data.values()):
+        require_paired(sampler, ys, data["given"], job.quiet)
     if arguments is None:
         job.plan.require_room(n_resamples)
 
@@ -159,8 +157,12 @@ def crt(
         observed, pvalue, null, doubts = job.plan.finish(job.quiet, components)
         warn(doubts)
     else:
+        if isinstance(job.source, Native):
+            job.source.bound.require_like(job.quiet, ys.table, job.seed, (0, n_resamples))
         observed = job.call_statistic(arguments[1])
-        null = np.concatenate(map_blocks(job, blocks, executor, run))
+        values, comparisons = zip(*map_blocks(job.in_python, blocks, executor, run), strict=True)
+        job.ties.require_like(comparisons)
+        null = np.concatenate(values)
         pvalue = _core.pvalue(ys.table, observed, null)
     return ResamplingResult(statistic=observed, pvalue=pvalue, null_distribution=null, n=ys.rows)
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from condep import _core
 from condep._crt.sources import Foreign, Native, Source, Span, evaluate_ready
+from condep._crt.ties import Ties
 from condep._input import Data
 from condep._types import Floats, Runtime
 from condep.samplers import Sampler
@@ -59,14 +60,24 @@ class Job:
         source: Source = self._prepared["source"]
         return source
 
+    @property
+    def ties(self) -> Ties:
+        ties: Ties = self._prepared.setdefault("ties", Ties(self.data["y"], self.quiet))
+        return ties
+
     def __call__(self, block: Block) -> Floats:
-        if self.arguments is None:
-            if isinstance(block, tuple):
-                return self.source.evaluate(self.plan, block, self.quiet)
-            return evaluate_ready(self.plan, block, self.data["y"], self.quiet)
+        """A built-in statistic of the block's draws."""
+        if isinstance(block, tuple):
+            return self.source.evaluate(self.plan, block, self.quiet)
+        return evaluate_ready(self.plan, block, self.data["y"], self.quiet)
+
+    def in_python(self, block: Block) -> tuple[Floats, Floats | None]:
+        """The user's statistic of the block's draws, and how they are tied unlike y."""
+        assert self.arguments is not None
         if isinstance(block, tuple):
             block = self.source.values(block, self.arguments[1], self.quiet)
-        return np.array([self.call_statistic(draw) for draw in block])
+        mismatch = None if isinstance(self.sampler, Sampler) else self.ties.compare(block)
+        return np.array([self.call_statistic(draw) for draw in block]), mismatch
 
     def call_statistic(self, y: NDArray[Any]) -> float:
         assert callable(self.statistic)

@@ -32,6 +32,21 @@ class Native:
         self.sampler, self.y, self.seed = sampler, data["y"], seed
         self.bound = sampler._bind(data, run)
         warn(self.bound.warnings())
+        if sampler._classes() is not None and self.y.blocks[0].is_unordered:
+            self._check_labels(run)
+
+    def _check_labels(self, run: Runtime) -> None:
+        """Rust lets a label stand for any class, unless it gets the codes as numbers."""
+        [block] = self.y.blocks
+        assert block.levels is not None
+        self.bound.check(self.y.table, run[0])
+        try:
+            self.bound.check(_core.Table([block.values.astype(np.int64)], None, run[0]), run[0])
+        except ValueError as error:
+            first, last = np.asarray(block.levels, dtype=object)[[0, -1]]
+            raise ValueError(
+                f"{error}. Its classes stand for y's labels in order, from {first!r} to {last!r}"
+            ) from None
 
     def evaluate(self, plan: _core.Plan, span: Span, run: Runtime) -> Floats:
         return plan.block(run, self.bound, self.seed, span)
@@ -113,10 +128,10 @@ def is_from_scipy(sampler: Any) -> bool:
     return type(sampler).__module__.startswith("scipy.")
 
 
-def may_have_lost_its_index(sampler: Any) -> bool:
-    """Whether it is of SciPy's new kind, with a bare array as a parameter."""
+def bare_parameters(sampler: Any) -> list[NDArray[Any]]:
+    """The arrays in a law of SciPy's new kind, each of which may have been a Series."""
     parameters = [] if hasattr(sampler, "rvs") else _parameters(sampler)
-    return any(isinstance(value, np.ndarray) and value.size > 1 for value in parameters)
+    return [value for value in parameters if isinstance(value, np.ndarray) and value.size > 1]
 
 
 def native_twin(sampler: Any) -> Any:
@@ -161,7 +176,11 @@ def checked(draws: Any, size: int, y: Data) -> NDArray[Any]:
 
 
 def evaluate_ready(plan: _core.Plan, draws: NDArray[Any], y: Data, run: Runtime) -> Floats:
-    return plan.block(run, _core.Sampler.ready(_as_floats(draws, y)), 0, (0, len(draws)))
+    return plan.block(run, as_sampler(draws, y), 0, (0, len(draws)))
+
+
+def as_sampler(draws: NDArray[Any], y: Data) -> _core.Sampler:
+    return _core.Sampler.ready(_as_floats(draws, y))
 
 
 def _as_floats(draws: NDArray[Any], y: Data) -> Floats:

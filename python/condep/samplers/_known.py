@@ -110,6 +110,11 @@ class Categorical(_Parametric):
         y, probs = data["y"].blocks[0], self._parameters["probs"]
         values = np.unique(y.values).tolist() if y.levels is None else list(y.levels)
         labels = data["probs"].labels if "probs" in data else getattr(probs, "keys", list)()
+        if labels is not None and y.is_unordered and len(labels) != len(values):
+            # Either side may list labels that y does not show.
+            named = dict.fromkeys(labels)
+            if all(values[code] in named for code in np.unique(y.values)):
+                values = [*{value: None for value in values if value in named} | named]
         if labels is not None and set(values) == set(labels):
             return matrix[:, [list(labels).index(value) for value in values]]
         if y.levels is not None and not y.is_unordered and len(values) == matrix.shape[1]:
