@@ -18,6 +18,8 @@ const EVIDENCE: f64 = 2.0;
 /// A label is compared between a cell's quarters, and between runs of this many rows, which show
 /// effects that change fast, such as those of numeric ids.
 const SHORT_RUN: usize = 8;
+/// A χ² that can vary at all has a variance far above this.
+const ROUNDING: f64 = 1e-9;
 
 /// Something that cells may be split by.
 struct Splitter<'a> {
@@ -40,81 +42,103 @@ pub(super) fn pvalue(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Option<f
     loop {
         basis.monitor.check()?;
         let splits = map_jobs(splitters.len(), rows, |at| splitters[at].propose(&cells, labels));
-        match splits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((evidence, parts)) if evidence > EVIDENCE => cells.refine(&parts),
-            _ => break,
+        let (best, before) =
+            (splits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)), cells.distinct());
+        best.iter().filter(|best| best.0 > EVIDENCE).for_each(|best| cells.refine(&best.1));
+        if cells.distinct() == before {
+            break;
         }
     }
-    let (statistic, law) = chi_square(&cells, labels.map(|label| &label.codes[..]));
-    Ok((law.variance > 0.0).then(|| law.tail(statistic)))
+    let (mut grouped, mut sides) = (cells.clone(), Vec::new());
+    grouped.refine(&labels[1].codes);
+    let statistic =
+        chi_square(&cells, labels[0], (&grouped.order, &labels[1].codes), |n, sizes| {
+            sides.push(sizes.map(|sizes| Pairs::of_classes(n, weighted(n, sizes))));
+        });
+    let terms: Vec<_> = sides.iter().map(<[Pairs; 2]>::each_ref).collect();
+    let varies = terms.iter().any(|[a, b]| PairLaw::variance(a, b) > ROUNDING);
+    Ok(varies.then(|| PairLaw::new(&terms).tail(statistic)))
 }
 
 impl Splitter<'_> {
     /// The weaker of the two labels' evidence for a split, and each row's part of its cell.
     fn propose(&self, cells: &Sorted, labels: [&Factor; 2]) -> (f64, Vec<u32>) {
+        let mut sorted = cells.clone();
+        sorted.refine(self.keys);
         let evidence = |parts: &[u32]| {
-            let score = |label: &Factor| {
-                let (statistic, law) = chi_square(cells, [&label.codes, parts]);
-                if law.variance > 0.0 { statistic / law.variance.sqrt() } else { 0.0 }
-            };
-            labels.map(score)
+            labels.map(|label| {
+                let mut variance = 0.0;
+                let statistic = chi_square(cells, label, (&sorted.order, parts), |n, sizes| {
+                    let [a, b] = sizes.map(|sizes| Pairs::sums_of_classes(n, weighted(n, sizes)));
+                    variance += PairLaw::variance(&a, &b);
+                });
+                if variance > ROUNDING { statistic / variance.sqrt() } else { 0.0 }
+            })
         };
         if !self.is_ordered {
             let [x, y] = evidence(self.keys);
             return (x.min(y), self.keys.to_vec());
         }
-        let mut sorted = cells.clone();
-        sorted.refine(self.keys);
-        let parts = |count: &dyn Fn(usize) -> usize| {
-            let mut parts = vec![0; self.keys.len()];
-            for cell in cells.runs() {
-                // Equal keys stay together.
-                for run in sorted.runs_in(cell.clone()) {
-                    let middle = run.start + run.end - 2 * cell.start;
-                    let part = (middle * count(cell.len()) / (2 * cell.len())) as u32;
-                    sorted.order[run].iter().for_each(|&row| parts[row as usize] = part);
+        let mut parts = [(); 3].map(|()| vec![0; self.keys.len()]);
+        for cell in cells.ties.iter().map(|cell| cell.start as usize..cell.end as usize) {
+            // Equal keys stay together.
+            for run in sorted.runs_in(cell.clone()) {
+                let place = (run.start + run.end - 2 * cell.start) as f64 / (2 * cell.len()) as f64;
+                for (parts, count) in parts.iter_mut().zip([2, 4, cell.len() / SHORT_RUN]) {
+                    let part = (place * count as f64) as u32;
+                    sorted.order[run.clone()].iter().for_each(|&row| parts[row as usize] = part);
                 }
             }
-            parts
-        };
-        let [coarse, fine] =
-            [parts(&|_| 4), parts(&|rows| rows / SHORT_RUN)].map(|parts| evidence(&parts));
-        (coarse[0].max(fine[0]).min(coarse[1].max(fine[1])), parts(&|_| 2))
+        }
+        let [halves, quarters, runs] = parts;
+        let [coarse, fine] = [evidence(&quarters), evidence(&runs)];
+        (coarse[0].max(fine[0]).min(coarse[1].max(fine[1])), halves)
     }
 }
 
 /// The sum over cells of n·Σᵢ≠ⱼ 1(both labels agree) / (m·m′), for levels with m and m′ of the cell's
-/// n rows, less its mean; and the law of that. It is Pearson's χ² without the pairs i = j.
-fn chi_square(cells: &Sorted, labels: [&[u32]; 2]) -> (f64, PairLaw) {
-    let (mut statistic, mut law) = (0.0, PairLaw::default());
-    let mut sizes =
-        labels.map(|codes| vec![0_u32; codes.iter().max().map_or(0, |&most| most as usize + 1)]);
-    let mut table = Vec::new();
+/// n rows, less its mean. It is Pearson's χ² without the pairs i = j.
+///
+/// Within each cell, `order` must keep the rows of each of the `other` label's levels together.
+/// `visit` gets each cell's n, and the sizes of each label's levels in it.
+fn chi_square(
+    cells: &Sorted,
+    label: &Factor,
+    (order, other): (&[u32], &[u32]),
+    mut visit: impl FnMut(f64, [&[f64]; 2]),
+) -> f64 {
+    let [mut in_cell, mut in_level] = [(); 2].map(|()| vec![0_u32; label.counts.len()]);
+    let (mut statistic, mut codes, mut sizes) = (0.0, Vec::new(), [Vec::new(), Vec::new()]);
     for cell in &cells.ties {
-        let rows = &cells.order[cell.start as usize..cell.end as usize];
-        let (n, mut present) = (rows.len() as f64, [Vec::new(), Vec::new()]);
-        table.clear();
-        table.extend(rows.iter().map(|&row| labels.map(|codes| codes[row as usize])));
-        table.sort_unstable_by_key(|&[a, b]| u64::from(a) << 32 | u64::from(b));
-        for (side, &code) in table.iter().flat_map(|codes| codes.iter().enumerate()) {
-            present[side].extend((sizes[side][code as usize] == 0).then_some(code as usize));
-            sizes[side][code as usize] += 1;
+        let rows = &order[cell.start as usize..cell.end as usize];
+        codes.clear();
+        codes.extend(rows.iter().map(|&row| label.codes[row as usize] as usize));
+        codes.iter().for_each(|&code| in_cell[code] += 1);
+        let (n, mut start) = (rows.len() as f64, 0);
+        sizes.iter_mut().for_each(Vec::clear);
+        for level in rows.chunk_by(|&a, &b| other[a as usize] == other[b as usize]) {
+            let (codes, mut pairs) = (&codes[start..start + level.len()], 0.0);
+            for &code in codes {
+                pairs += f64::from(in_level[code]) / f64::from(in_cell[code]);
+                in_level[code] += 1;
+            }
+            codes.iter().for_each(|&code| in_level[code] = 0);
+            statistic += 2.0 * n * pairs / level.len() as f64;
+            sizes[1].push(level.len() as f64);
+            start += level.len();
         }
-        for entry in table.chunk_by(|a, b| a == b) {
-            let [a, b] = [0, 1].map(|side| f64::from(sizes[side][entry[0][side] as usize]));
-            statistic += n * (entry.len() * (entry.len() - 1)) as f64 / (a * b);
-        }
-        statistic -= (n - present[0].len() as f64) * (n - present[1].len() as f64) / (n - 1.0);
-        let [a, b] = [0, 1].map(|side| {
-            let sizes = present[side].iter().map(|&code| f64::from(sizes[side][code]));
-            Pairs::of_classes(n, sizes.map(|size| (size, n.sqrt() / size)))
-        });
-        law.add(&a, &b);
-        for (sizes, present) in sizes.iter_mut().zip(present) {
-            present.into_iter().for_each(|code| sizes[code] = 0);
-        }
+        let present = codes.iter().map(|&code| std::mem::take(&mut in_cell[code]));
+        sizes[0].extend(present.filter(|&size| size > 0).map(f64::from));
+        statistic -= (n - sizes[0].len() as f64) * (n - sizes[1].len() as f64) / (n - 1.0);
+        visit(n, [&sizes[0], &sizes[1]]);
     }
-    (statistic, law)
+    statistic
+}
+
+/// Each level's size, and its weight for a pair of its rows in χ².
+fn weighted(n: f64, sizes: &[f64]) -> impl Iterator<Item = (f64, f64)> + Clone {
+    let root = n.sqrt();
+    sizes.iter().map(move |&size| (size, root / size))
 }
 
 /// For each label, the ranks of the function of `given` that best tells its levels apart, unless

@@ -209,6 +209,6 @@ impl<'a> Levels<'a> {
         let per_feature: f64 =
             self.factor.counts.iter().map(|&count| 1.0 - f64::from(count).recip()).sum();
         let ratio = (fitted / (per_feature * response.columns.len() as f64)).max(1.0) * self.left;
-        PairLaw::new(&self.pairs, &response.pairs).tail(statistic / ratio.sqrt())
+        PairLaw::new(&[[&self.pairs, &response.pairs]]).tail(statistic / ratio.sqrt())
     }
 }

@@ -23,18 +23,16 @@ const BLUR: f64 = 1.5;
 const BLURRED_UP_TO: f64 = 8.0;
 
 /// The law of a sum of such statistics, each permuted within rows of its own.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct PairLaw {
-    /// The exact variance.
-    pub variance: f64,
+pub(crate) struct PairLaw<'a> {
+    /// The A and the B of each.
+    terms: &'a [[&'a Pairs; 2]],
+    variance: f64,
     /// The third moment that single rows and pairs give, and that which triangles give.
     third: [f64; 2],
     /// The step in which T moves, times the variance.
     steps: f64,
     /// The squared coefficient of variation of those steps, times the variance.
     unevenness: f64,
-    /// For each of the two views of A with each of B. The views overlap, so they are not added.
-    blocks: [Vec<Block>; 4],
 }
 
 /// The part of T that one component of A and one of B give: a quadratic in their sum of products.
@@ -48,62 +46,52 @@ struct Block {
     variance: f64,
 }
 
-impl PairLaw {
-    pub fn new(a: &Pairs, b: &Pairs) -> Self {
-        let mut law = Self::default();
-        law.add(a, b);
+impl<'a> PairLaw<'a> {
+    pub fn new(terms: &'a [[&'a Pairs; 2]]) -> Self {
+        let mut law = Self { terms, variance: 0.0, third: [0.0; 2], steps: 0.0, unevenness: 0.0 };
+        terms.iter().filter(|[a, _]| a.rows >= 3.0).for_each(|[a, b]| law.add(a, b));
         law
     }
 
-    /// Adds an independent statistic.
-    pub fn add(&mut self, a: &Pairs, b: &Pairs) {
+    /// The exact variance of one statistic.
+    pub fn variance(a: &Pairs, b: &Pairs) -> f64 {
         let n = a.rows;
         if n < 3.0 {
-            return;
+            return 0.0;
         }
-        // T = 2(n − 2)·Σ rᵢ·r′_π(i) + Σ Ãᵢⱼ·B̃_π(i)π(j), and the two sums are uncorrelated.
-        let per_row = 2.0 * (n - 2.0);
-        let per_pair = if n > 3.0 { 2.0 / (n * (n - 3.0)) } else { 0.0 };
+        let (per_row, per_pair) = factors(n);
+        per_row.powi(2) * a.effects[0] * b.effects[0] / (n - 1.0)
+            + per_pair * a.remainder[0] * b.remainder[0]
+    }
+
+    fn add(&mut self, a: &Pairs, b: &Pairs) {
+        let (n, variance) = (a.rows, Self::variance(a, b));
+        let (per_row, per_pair) = factors(n);
         let of_pairs = per_pair * a.remainder[0] * b.remainder[0];
-        let variance = per_row.powi(2) * a.effects[0] * b.effects[0] / (n - 1.0) + of_pairs;
         let rows = per_row.powi(3) * a.effects[1] * b.effects[1] * n / ((n - 1.0) * (n - 2.0));
         let pairs = 2.0 * per_pair * a.remainder[1].max(0.0) * b.remainder[1].max(0.0);
-        // The third corner of a triangle in a clique of m rows is one of m − 2, and m ≈ n/kurtosis.
-        // Among unequal components the largest rule the far tail, so they count for more.
-        let corner = |c: &Component| c.strength * (n - 2.0 * c.shape.kurtosis).max(0.0);
-        let [corner_a, corner_b] = [a, b].map(|side| {
-            side.typical(|c| corner(c).powi(2)) / side.typical(corner).max(f64::MIN_POSITIVE)
-        });
-        let step = |c: &Component| c.strength * c.shape.squared_step();
-        let [step_a, step_b] = [a, b].map(|side| side.typical(step));
-        for (side, typical) in [(a, step_a), (b, step_b)] {
-            let between =
-                side.typical(|c| (step(c) / typical.max(f64::MIN_POSITIVE) - 1.0).powi(2));
-            self.unevenness += (side.unevenness + between) * variance;
-        }
+        let [a, b] = [a.typical(), b.typical()];
         self.variance += variance;
         self.third[0] += rows.max(0.0) + pairs;
-        self.third[1] += 4.0 * variance * corner_a * corner_b / (n - 2.0);
+        self.third[1] += 4.0 * variance * a.corner * b.corner / (n - 2.0);
         // Where hardly any pair of rare events coincides, the likeliest way to a further one is to
         // extend a chain. The third moment does not show that.
-        let chance = [a, b].map(|side| side.typical(|c| c.shape.kurtosis.recip()));
         let expected_pairs = if pairs > 0.0 { of_pairs.powi(3) / pairs.powi(2) } else { 0.0 };
-        self.third[1] += 4.0 * pairs * chance[0].max(chance[1]) / (1.0 + expected_pairs);
-        self.steps += step_a * step_b * variance;
+        self.third[1] += 4.0 * pairs * a.share.max(b.share) / (1.0 + expected_pairs);
+        self.steps += a.step * b.step * variance;
+        self.unevenness += (a.unevenness + b.unevenness) * variance;
+    }
 
-        let spread = n * n / (n - 1.0);
-        let block = |a: &Component, b: &Component| {
-            let law = SumLaw::new(a.shape, b.shape, n);
-            let (square, slope) =
-                (spread * a.strength * b.strength, per_row * spread.sqrt() * a.slope * b.slope);
-            let variance = per_pair * a.squares * b.squares + slope * slope;
-            let (count, linear) = (a.count * b.count, slope - square * law.skew());
-            (variance > 0.0).then_some(Block { count, law, square, linear, variance })
-        };
-        for (at, blocks) in self.blocks.iter_mut().enumerate() {
-            let (a, b) = ([&a.components, &a.ends][at / 2], [&b.components, &b.ends][at % 2]);
-            blocks.extend(a.iter().flat_map(|a| b.iter().filter_map(|b| block(a, b))));
+    /// The blocks of one view of A with one of B. The views overlap, so their chances are not added.
+    fn blocks(&self, of_ends: [bool; 2]) -> Vec<Block> {
+        let mut blocks = Vec::new();
+        for sides in self.terms.iter().filter(|[a, _]| a.rows >= 3.0) {
+            let [a, b] =
+                [0, 1].map(|at| if of_ends[at] { &sides[at].ends } else { &sides[at].components });
+            let each = a.iter().flat_map(|a| b.iter().map(move |b| (a, b)));
+            blocks.extend(each.filter_map(|(a, b)| Block::new(a, b, sides[0].rows)));
         }
+        blocks
     }
 
     fn fit(&self, variance: f64) -> Skewed {
@@ -124,9 +112,10 @@ impl PairLaw {
         if spread_out >= BULK {
             return spread_out.min(1.0);
         }
+        let views = [[false, false], [false, true], [true, false], [true, true]];
         let raise =
-            |floor: f64, blocks: &Vec<Block>| floor.max(self.by_one_block(blocks, value, floor));
-        self.blocks.iter().fold(spread_out, raise).min(BULK)
+            |floor: f64, view| floor.max(self.by_one_block(&self.blocks(view), value, floor));
+        views.into_iter().fold(spread_out, raise).min(BULK)
     }
 
     /// The chance that T reaches `value` with exactly one block at half of that or more. Blocks that
@@ -165,7 +154,24 @@ impl PairLaw {
     }
 }
 
+/// T = 2(n − 2)·Σ rᵢ·r′_π(i) + Σ Ãᵢⱼ·B̃_π(i)π(j), and the two sums are uncorrelated. These are that
+/// factor, and the one in the variance of the second sum.
+fn factors(n: f64) -> (f64, f64) {
+    (2.0 * (n - 2.0), if n > 3.0 { 2.0 / (n * (n - 3.0)) } else { 0.0 })
+}
+
 impl Block {
+    /// `None` if it cannot vary.
+    fn new(a: &Component, b: &Component, n: f64) -> Option<Self> {
+        let (law, spread, (per_row, per_pair)) =
+            (SumLaw::new(a.shape, b.shape, n), n * n / (n - 1.0), factors(n));
+        let (square, slope) =
+            (spread * a.strength * b.strength, per_row * spread.sqrt() * a.slope * b.slope);
+        let variance = per_pair * a.squares * b.squares + slope * slope;
+        let (count, linear) = (a.count * b.count, slope - square * law.skew());
+        (variance > 0.0).then_some(Self { count, law, square, linear, variance })
+    }
+
     /// The chance that this block reaches `value`.
     fn tail(&self, value: f64) -> f64 {
         let Self { square, linear, .. } = *self;

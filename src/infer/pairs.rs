@@ -3,6 +3,8 @@
 //! M splits into orthogonal parts, Mᵢⱼ = c + rᵢ + rⱼ + M̃ᵢⱼ: a constant, an effect of each row, and a
 //! remainder whose rows sum to zero. This is Hoeffding's decomposition.
 
+use std::sync::OnceLock;
+
 use super::Shape;
 
 #[derive(Clone, Debug, Default)]
@@ -16,6 +18,19 @@ pub(crate) struct Pairs {
     /// Another view of M, for ordered values: the indicators of the lowest or the highest few.
     pub(super) ends: Vec<Component>,
     /// The squared coefficient of variation of the large entries of M, within a component.
+    pub unevenness: f64,
+    typical: OnceLock<Typical>,
+}
+
+/// Means over the components, each weighted by what it holds of Σ M̃ᵢⱼ².
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Typical {
+    /// What a third row adds to a pair, summed over the rows that can make a triangle with it.
+    pub corner: f64,
+    /// The share of the rows that a component rests on.
+    pub share: f64,
+    /// The step in which sums of M move, and its squared coefficient of variation.
+    pub step: f64,
     pub unevenness: f64,
 }
 
@@ -83,6 +98,12 @@ pub(crate) struct Run {
     pub offset: f64,
 }
 
+impl Run {
+    fn class((size, within): (f64, f64)) -> Self {
+        Self { size, within, above: 0.0, offset: 0.0 }
+    }
+}
+
 impl Pairs {
     /// A sparse M, from its `total`, its sums of squares and cubes, and those of the rows' surpluses.
     pub fn of_graph(
@@ -117,18 +138,22 @@ impl Pairs {
             remainder: [squares, powers[1].min(squares.powf(1.5))],
             components: groups.components(n, squares),
             ends: ends.iter().filter_map(end).collect(),
-            unevenness: 0.0,
+            ..Self::default()
         }
     }
 
     /// M is `within` inside each class, and 0 between classes.
     pub fn of_classes(n: f64, classes: impl Iterator<Item = (f64, f64)> + Clone) -> Self {
-        let runs = classes.map(|(size, within)| Run { size, within, above: 0.0, offset: 0.0 });
         let mut groups = Groups::default();
-        let pairs = Self::of_runs(n, runs, |run, effect, within, _| {
+        let pairs = Self::of_runs(n, classes.map(Run::class), |run, effect, within, _| {
             groups.add(1.0, run.size, within, effect);
         });
         Self { components: groups.components(n, pairs.remainder[0]), ..pairs }
+    }
+
+    /// [`of_classes`](Self::of_classes) with no components, which the variance does not need.
+    pub fn sums_of_classes(n: f64, classes: impl Iterator<Item = (f64, f64)> + Clone) -> Self {
+        Self::of_runs(n, classes.map(Run::class), |_, _, _, _| ())
     }
 
     /// M rises with the smaller of two values, so that `within` is nearly its leading eigenvector.
@@ -228,8 +253,24 @@ impl Pairs {
         pairs
     }
 
-    /// The mean of `value` over the components, each weighted by what it holds of Σ M̃ᵢⱼ².
-    pub(super) fn typical(&self, value: impl Fn(&Component) -> f64) -> f64 {
+    pub(super) fn typical(&self) -> &Typical {
+        self.typical.get_or_init(|| {
+            // A clique of m ≈ n/kurtosis rows has m − 2 third corners. Among unequal components the
+            // largest rule the far tail, so they count for more.
+            let corner = |c: &Component| c.strength * (self.rows - 2.0 * c.shape.kurtosis).max(0.0);
+            let step_of = |c: &Component| c.strength * c.shape.squared_step();
+            let step = self.mean(step_of);
+            let between = self.mean(|c| (step_of(c) / step.max(f64::MIN_POSITIVE) - 1.0).powi(2));
+            Typical {
+                corner: self.mean(|c| corner(c).powi(2)) / self.mean(corner).max(f64::MIN_POSITIVE),
+                share: self.mean(|c| c.shape.kurtosis.recip()),
+                step,
+                unevenness: self.unevenness + between,
+            }
+        })
+    }
+
+    fn mean(&self, value: impl Fn(&Component) -> f64) -> f64 {
         let weight = |component: &Component| component.count * component.squares;
         let total: f64 = self.components.iter().map(weight).sum();
         let sum: f64 = self.components.iter().map(|c| weight(c) * value(c)).sum();

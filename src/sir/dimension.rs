@@ -15,6 +15,9 @@ use crate::numeric::special::chi_square_tail;
 use crate::numeric::sums::power_sums;
 use crate::{Monitor, Result};
 
+/// How many variates get a shape beyond those above the Marchenko–Pastur edge of normal noise.
+const SHAPED_IN_NOISE: usize = 2;
+
 /// For each k, the p-value of the eigenvalues after the first k, from the sums of `squares` of
 /// the fits of the `leading` variates.
 pub(super) fn pvalues(
@@ -26,7 +29,10 @@ pub(super) fn pvalues(
 ) -> Result<Vec<f64>> {
     let (rows, rank, count) = (x.nrows() as f64, whitening.rank(), squares.len());
     let functions = shared_product(fit.coefficients.matrix(), leading, monitor)?;
-    let shapes = shapes(x, fit, leading, &functions, monitor)?;
+    // Rare events can only have made the largest squares, so the rest need no shapes.
+    let edge = ((rank as f64).sqrt() + (fit.degrees() as f64).sqrt()).powi(2);
+    let shaped = count.min(squares.partition_point(|&square| square > edge) + SHAPED_IN_NOISE);
+    let shapes = shapes(x, fit, leading.subcols(0, shaped), &functions, monitor)?;
     // A skewed variate w is large in square where it is large, which is no heteroscedasticity. So
     // its noise is measured by w² − skew·w, which is constant if w has two values.
     let shifts: Vec<f64> = shapes.iter().map(|[variate, _]| variate.skew / 2.0).collect();
@@ -55,18 +61,23 @@ pub(super) fn pvalues(
         }
         let functions_left = (fit.degrees() - kept) as f64;
         let degrees = (rank - kept) as f64 * functions_left;
-        let shifted: f64 = shifts[kept..].iter().map(|shift| shift * shift).sum();
+        let shifted: f64 = shifts.iter().skip(kept).map(|shift| shift * shift).sum();
         let expected = by_chance[kept..].iter().sum::<f64>() - functions_left * shifted;
         // A few rows that happen to hold no large value must not make the noise seem small. And rare
         // large values show both in the noise and in the shapes, so only the stronger doubt counts.
         let noise = (expected / degrees).max(1.0);
         // A variate is chosen for its large sum, so this much of each square needs no rare event.
         let usual = (degrees - 1.0) / (count - kept) as f64;
-        let term = |(&square, &[variate, function]): (&f64, &[Shape; 2])| {
-            let (law, usual) = (SumLaw::new(variate, function, rows), square.min(usual));
-            (usual + law.normalized((square - usual).sqrt(), degrees)).min(square / noise)
+        let term = |at: usize| {
+            let (square, usual) = (squares[at], squares[at].min(usual));
+            let normalized = |&[variate, function]: &[Shape; 2]| {
+                usual
+                    + SumLaw::new(variate, function, rows)
+                        .normalized((square - usual).sqrt(), degrees)
+            };
+            shapes.get(at).filter(|_| square > usual).map_or(square, normalized).min(square / noise)
         };
-        let observed = squares[kept..].iter().zip(&shapes[kept..]).map(term).sum();
+        let observed = (kept..count).map(term).sum();
         pvalues.push(chi_square_tail(observed, degrees));
         // The next test has one function of y fewer: the one that this direction took.
         let taken = fit.function_sums(&sums, functions.col_as_slice(kept));

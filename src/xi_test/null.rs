@@ -5,7 +5,7 @@
 
 use crate::Result;
 use crate::coefficient::Response;
-use crate::infer::PairLaw;
+use crate::infer::{PairLaw, Pairs};
 use crate::neighbors::{Graph, Kernel};
 use crate::parallel::join;
 
@@ -14,25 +14,35 @@ use crate::parallel::join;
 pub(crate) struct NullLaw {
     pub mean: f64,
     pub variance: f64,
-    law: PairLaw,
+    edges: Pairs,
+    kernel: Pairs,
 }
 
 impl NullLaw {
     pub fn new(graph: &Graph, response: &Response) -> Result<Self> {
         let n = response.ranks.len() as f64;
         let (edges, kernel) = join(response.ranks.len(), || graph.pairs(), || response.pairs(0.0));
-        let law = PairLaw::new(&edges?, &kernel);
+        let edges = edges?;
         let factor = if response.kernel == Kernel::Ranks { n / (n - 1.0) } else { 1.0 };
-        Ok(Self { mean: response.baseline * factor, variance: law.variance, law })
+        Ok(Self {
+            mean: response.baseline * factor,
+            variance: PairLaw::variance(&edges, &kernel),
+            edges,
+            kernel,
+        })
     }
 
     /// The chance of a loss as small as this.
     pub fn pvalue(&self, loss: f64) -> f64 {
-        self.law.tail(self.mean - loss)
+        self.law_tail(self.mean - loss)
     }
 
     /// The chance that noise of this law's shape, with the given variance, reaches `gain`.
     pub fn tail(&self, gain: f64, variance: f64) -> f64 {
-        self.law.tail(gain * (self.variance / variance).sqrt())
+        self.law_tail(gain * (self.variance / variance).sqrt())
+    }
+
+    fn law_tail(&self, gain: f64) -> f64 {
+        PairLaw::new(&[[&self.edges, &self.kernel]]).tail(gain)
     }
 }

@@ -243,7 +243,7 @@ impl Pair {
         let gain = (expected - loss) * if response.kernel == Kernel::Ranks { 1.0 } else { 2.0 };
         let pvalue = match normal {
             Some(variance) => normal_tail(statistic / variance.sqrt()),
-            None => PairLaw::new(&path.adjacency, pairs()).tail(gain),
+            None => PairLaw::new(&[[&path.adjacency, pairs()]]).tail(gain),
         };
         Self { statistic, pvalue, rows, is_tied_in_both }
     }
