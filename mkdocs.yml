@@ -33,6 +33,7 @@ nav:
       - With a learnt law: fitted.md
       - With no conditioning: xi-test.md
       - By binning: binned.md
+      - Small p-values: tails.md
       - The paper's claims: paper.md
   - Select and discover:
       - Feature selection: selection.md
