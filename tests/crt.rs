@@ -69,3 +69,17 @@ fn seeded_draws_are_pinned() {
     assert_eq!(draw(&Permutation::new()), [2.0, 0.0, 4.0, 3.0, 1.0]);
     assert_eq!(draw(&Permutation::within(&strata)), [0.0, 2.0, 1.0, 3.0, 4.0]);
 }
+
+#[test]
+fn a_y_with_missing_rows_is_refused_whatever_the_statistic() {
+    let values: Vec<f64> = (0..40).map(f64::from).collect();
+    let missing: Vec<bool> = (0..40).map(|row| row == 7).collect();
+    let x = Column::real(values).unwrap();
+    let y = x.clone().with_missing(missing).unwrap();
+    let (test, sampler) = (Crt::new(1), condep::sampler::Permutation::new());
+    let built_in = test.test(&x.clone().into(), &y, &Table::default(), &sampler);
+    for outcome in [built_in, test.test_with(|y: &[f64]| y[0], &y, &sampler)] {
+        assert!(matches!(outcome, Err(condep::Error::Missing { row: 7, .. })));
+    }
+    assert_eq!(test.test(&y.into(), &x, &Table::default(), &sampler).unwrap().pvalue, 0.001);
+}

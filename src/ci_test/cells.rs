@@ -32,8 +32,7 @@ pub(super) fn pvalue(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Option<f
     let rows = basis.strata.rows();
     let strata: Vec<u32> =
         (basis.strata.iter().zip(0..)).flat_map(|(rows, at)| rows.map(move |_| at)).collect();
-    let indices = discriminants(labels, basis)?;
-    let ordered = basis.observed().iter().map(|numeric| &numeric.ranks).chain(&indices);
+    let ordered = basis.observed().iter().map(|numeric| &numeric.ranks);
     let unordered = basis.terms().factors.iter().map(|factor| &factor.codes);
     let splitters: Vec<Splitter> = (ordered.map(|keys| Splitter { keys, is_ordered: true }))
         .chain(unordered.chain([&strata]).map(|keys| Splitter { keys, is_ordered: false }))
@@ -141,13 +140,15 @@ fn weighted(n: f64, sizes: &[f64]) -> impl Iterator<Item = (f64, f64)> + Clone {
     sizes.iter().map(move |&size| (size, root / size))
 }
 
-/// For each label, the ranks of the function of `given` that best tells its levels apart, unless
-/// chance would do as well. Splitting along it takes far fewer cells than column by column.
-fn discriminants(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Vec<Vec<u32>>> {
+/// Whether cells can remove `given`: it is discrete, or the basis tells no more than chance of one
+/// label. If both follow a continuous `given`, cells that leave rows to compare still confound them.
+pub(super) fn are_enough(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<bool> {
     /// Of the power method, alternating means by level and fits on the basis.
     const STEPS: usize = 8;
+    /// The basis was chosen to fit the labels, which raises what chance gives.
+    const SELECTION: f64 = 1.25;
     if basis.strata.is_exact() {
-        return Ok(Vec::new());
+        return Ok(true);
     }
     let rows = basis.strata.rows();
     let mut fits = Columns::from_fn(rows, 2, |at, out| {
@@ -162,18 +163,56 @@ fn discriminants(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Vec<Vec<u32>
             for (out, &code) in out.iter_mut().zip(codes) {
                 *out = totals[code as usize] / f64::from(counts[code as usize]);
             }
+            // A large basis fits a few small levels by chance, so they must not rule.
+            let most = (dot(out, out) / rows as f64).sqrt();
+            out.iter_mut().for_each(|out| *out = out.clamp(-most, most));
+            let mean = sum(out) / rows as f64;
+            out.iter_mut().for_each(|out| *out -= mean);
         });
         fits = basis.fit(&means)?;
     }
-    let index = |at: usize| {
+    let is_chance = |at: usize| {
         let [fitted, all] = [&fits, &means].map(|of| dot(of.column(at), of.column(at)));
         // The largest squared canonical correlation of noise is near this edge (Wachter, 1980).
         let [levels, terms] =
             [labels[at].counts.len(), basis.size()].map(|count| count as f64 / rows as f64);
         let edge = ((levels * (1.0 - terms)).sqrt() + (terms * (1.0 - levels)).sqrt()).powi(2);
-        // Single precision hides the rounding error that would otherwise break ties.
-        let rounded: Vec<f64> = fits.column(at).iter().map(|&fit| f64::from(fit as f32)).collect();
-        (fitted > edge * all).then(|| Sorted::new(&rounded).scores(|start, _| start))
+        fitted <= SELECTION * edge * all
     };
-    Ok((0..2).filter_map(index).collect())
+    Ok((0..2).any(is_chance))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+
+    #[test]
+    fn the_statistic_is_its_sum_over_pairs_less_the_mean() {
+        let mut rng = crate::stream(0, 0);
+        let [cell, a, b]: [Vec<u32>; 3] =
+            [9, 4, 6].map(|levels| (0..60).map(|_| rng.random_range(0..levels)).collect());
+        let size = |codes: &[u32], row: usize| {
+            (0..60).filter(|&other| (cell[other], codes[other]) == (cell[row], codes[row])).count()
+                as f64
+        };
+        let mut expected = 0.0;
+        for i in 0..60 {
+            let (n, weight) = (size(&cell, i), |codes: &[u32], j: usize| {
+                f64::from(j != i && (cell[j], codes[j]) == (cell[i], codes[i])) / size(codes, i)
+            });
+            // Under permutation, a pair's weight in `b` is on average the mean over the cell's pairs.
+            let members = (0..60).filter(|&row| cell[row] == cell[i]);
+            let total: f64 = members.map(|row| 1.0 - size(&b, row).recip()).sum();
+            let mean = total / (n * (n - 1.0)).max(1.0);
+            expected += (0..60).map(|j| n * weight(&a, j) * (weight(&b, j) - mean)).sum::<f64>();
+        }
+        let cells = Sorted::new(&cell);
+        let mut grouped = cells.clone();
+        grouped.refine(&b);
+        let label = Factor { codes: a, counts: vec![0; 4] };
+        let found = chi_square(&cells, &label, (&grouped.order, &b), |_, _| ());
+        assert!((found - expected).abs() < 1e-9, "{found} {expected}");
+    }
 }

@@ -12,7 +12,7 @@ use super::features::{Feature, Features};
 use super::global::SMOOTH;
 use super::rarity::Rarity;
 use super::rows::{Columns, map_jobs};
-use super::side::Side;
+use super::side::{MOST_INDICATORS, Side};
 use super::variable::{Factor, Variable};
 use crate::infer::{PairLaw, Pairs};
 use crate::numeric::sums::{dot, sum};
@@ -48,7 +48,7 @@ pub(super) fn test(
     let mut tested = [Vec::new(), Vec::new()];
     for (tested, labels) in tested.iter_mut().zip(labels) {
         for label in labels {
-            tested.extend(Levels::new(&label.factor, features, basis)?);
+            tested.extend(Levels::new(label, features, basis)?);
         }
     }
     let mut parts = Vec::new();
@@ -76,11 +76,42 @@ pub(super) fn test(
         }
     }
     for (x, y) in tested[0].iter().flat_map(|x| tested[1].iter().map(move |y| (x, y))) {
-        let pvalue = cells::pvalue([x.factor, y.factor], basis)?;
-        parts.extend(pvalue.map(|pvalue| Part { kind: Monotone, weight: WEIGHT * WEIGHT, pvalue }));
+        parts.extend(test_pair([x, y], features, basis)?);
+    }
+    Ok(parts)
+}
+
+/// The tests of a label of x against one of y.
+fn test_pair(
+    labels: [&Levels<'_>; 2],
+    features: &Features,
+    basis: &Basis<'_>,
+) -> Result<Vec<Part>> {
+    let ([x, y], factors) = (labels, labels.map(|levels| levels.factor));
+    let part = |weight, pvalue| Part { kind: Monotone, weight, pvalue };
+    let mut parts = Vec::new();
+    if cells::are_enough(factors, basis)? {
+        parts.extend(cells::pvalue(factors, basis)?.map(|pvalue| part(WEIGHT * WEIGHT, pvalue)));
         if let Some(other) = &y.rarity {
-            let weight = WEIGHT * other.unevenness;
-            parts.extend(x.test_rarity(other.values(), weight, features, basis)?);
+            parts.extend(x.test_rarity(
+                other.values(),
+                WEIGHT * other.unevenness,
+                features,
+                basis,
+            )?);
+        }
+        return Ok(parts);
+    }
+    // Otherwise a label that has levels with no indicator meets the indicators of the other.
+    let side = usize::from(y.factor.counts.len() > x.factor.counts.len());
+    if factors[side].counts.len() > MOST_INDICATORS + 1 {
+        let is_indicator =
+            |feature: &&Feature| feature.column == labels[1 - side].column && feature.order == 1;
+        let others: Vec<Feature> =
+            features.sides[1 - side].iter().filter(is_indicator).copied().collect();
+        for group in others.chunks(FEW_LEVELS - 1) {
+            let weight = WEIGHT * group.len() as f64 / others.len() as f64;
+            parts.push(part(weight, labels[side].pvalue(&Response::new(group, features, basis)?)));
         }
     }
     Ok(parts)
@@ -117,6 +148,7 @@ impl<'a> Response<'a> {
 
 /// A label, as the matrix A with Aᵢⱼ = 1/m for two rows of a level of m rows.
 struct Levels<'a> {
+    column: usize,
     factor: &'a Factor,
     pairs: Pairs,
     /// Residuals are negatively correlated through the basis's projection H. For each row, this is
@@ -129,7 +161,11 @@ struct Levels<'a> {
 
 impl<'a> Levels<'a> {
     /// `None` if `given` determines the label.
-    fn new(factor: &'a Factor, features: &Features, basis: &Basis<'_>) -> Result<Option<Self>> {
+    fn new(
+        Label { column, factor }: &'a Label,
+        features: &Features,
+        basis: &Basis<'_>,
+    ) -> Result<Option<Self>> {
         /// Their noise is small beside that of the test, which has at least as many levels.
         const PROBES: usize = 8;
         let (rows, Factor { codes, counts }) = (factor.codes.len(), factor);
@@ -157,13 +193,16 @@ impl<'a> Levels<'a> {
         };
         let left = (1.0 - fitted / all) * (rows - 1) as f64 / (rows - basis.size()) as f64;
         let sizes = counts.iter().map(|&count| (f64::from(count), f64::from(count).recip()));
+        // The probes' own error stays, and so does a degree of freedom if anything does.
+        let doubt = (PROBES as f64).recip() + (counts.len() as f64).recip();
         let rarity = Rarity::new(factor, basis)?;
         Ok((left > 1e-6).then(|| Self {
+            column: *column,
             rarity,
             factor,
             pairs: Pairs::of_classes(rows as f64, sizes),
             overlaps: features.inflation.column(0).iter().enumerate().map(overlap).collect(),
-            left: left.min(1.0),
+            left: (left + (1.0 - left) * doubt).min(1.0),
         }))
     }
 
@@ -208,7 +247,9 @@ impl<'a> Levels<'a> {
             .sum();
         let per_feature: f64 =
             self.factor.counts.iter().map(|&count| 1.0 - f64::from(count).recip()).sum();
-        let ratio = (fitted / (per_feature * response.columns.len() as f64)).max(1.0) * self.left;
-        PairLaw::new(&[[&self.pairs, &response.pairs]]).tail(statistic / ratio.sqrt())
+        let ratio = (fitted / (per_feature * response.columns.len() as f64)).max(1.0);
+        PairLaw::new(&[[&self.pairs, &response.pairs]])
+            .thinned(self.left)
+            .tail(statistic / ratio.sqrt())
     }
 }

@@ -108,13 +108,14 @@ fn canonicalize(
     let mut colours = [0, 1, 2].map(|at| groups[at].row_colours(rows));
     let mut one_sided = [0, 1, 2].map(|at| groups[at].levels.clone());
     let has_ties = groups.iter().any(Coloured::has_equal_levels);
+    let repeats = if has_ties { repeats(&groups, rows) } else { Vec::new() };
     for round in 0..if has_ties { REFINEMENTS } else { 0 } {
         monitor.check()?;
         let [x, y, given] = &colours;
-        let other = |colour: u64| if round == 0 { 0 } else { colour };
-        groups[0].refine(|row| combine(x[row], other(y[row]), given[row]));
-        groups[1].refine(|row| combine(y[row], other(x[row]), given[row]));
-        groups[2].refine(|row| combine(other(x[row].wrapping_add(y[row])), 0, given[row]));
+        let other = |colour: u64, row: usize| if round == 0 { 0 } else { colour ^ repeats[row] };
+        groups[0].refine(|row| combine(x[row], other(y[row], row), given[row]));
+        groups[1].refine(|row| combine(y[row], other(x[row], row), given[row]));
+        groups[2].refine(|row| combine(other(x[row].wrapping_add(y[row]), row), 0, given[row]));
         colours = [0, 1, 2].map(|at| groups[at].row_colours(rows));
         if round == 0 {
             one_sided = [0, 1, 2].map(|at| groups[at].levels.clone());
@@ -133,6 +134,16 @@ fn canonicalize(
         sides.swap(0, 1);
     }
     Ok(x > y)
+}
+
+/// How many rows equal each row. In a balanced table nothing else tells the levels apart.
+fn repeats(groups: &[Coloured<'_>; 3], rows: usize) -> Vec<u64> {
+    let mut equal = Sorted::all_tied(rows);
+    groups
+        .iter()
+        .flat_map(|group| &*group.variables)
+        .for_each(|variable| equal.refine(variable.keys()));
+    equal.scores(|start, end| mix((end - start).into()))
 }
 
 fn combine(own: u64, other: u64, given: u64) -> u64 {

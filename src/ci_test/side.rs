@@ -8,7 +8,7 @@ use crate::numeric::special::half_wave;
 /// A column whose rows tie more often than this is treated as discrete.
 const DISCRETE_TIE_CHANCE: f64 = 0.1;
 /// Later levels are tested only all together, by [`labels`](super::labels).
-const MOST_INDICATORS: usize = 40;
+pub(super) const MOST_INDICATORS: usize = 40;
 pub(super) const HIGHEST_ORDER: usize = 16;
 const HIGHEST_DISCRETE_ORDER: usize = 4;
 /// A side with several columns has about this many features.

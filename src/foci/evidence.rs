@@ -132,7 +132,10 @@ fn is_needed(search: &Search, pvalues: &Pvalues, selected: &[usize], at: usize) 
     }
     let own = Response::new(&search.x.columns()[feature]);
     let predicted = explained(own.loss(&without).value(), own.baseline).max(0.0);
-    let (law, law_without) = (NullLaw::new(&with, response)?, NullLaw::new(&without, response)?);
+    let (law, law_without) = (
+        NullLaw::new(&with, response, search.monitor)?,
+        NullLaw::new(&without, response, search.monitor)?,
+    );
     let gain = (explained(after, before) - REWEIGHTING_GAIN * predicted) * response.baseline;
     let chance = law.tail(gain, law.variance + law_without.variance);
     // The gain was the best of many groups. Where no test can run, it is all the evidence there is.

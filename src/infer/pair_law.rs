@@ -33,6 +33,8 @@ pub(crate) struct PairLaw<'a> {
     steps: f64,
     /// The squared coefficient of variation of those steps, times the variance.
     unevenness: f64,
+    /// The share of each statistic that is left.
+    left: f64,
 }
 
 /// The part of T that one component of A and one of B give: a quadratic in their sum of products.
@@ -48,9 +50,18 @@ struct Block {
 
 impl<'a> PairLaw<'a> {
     pub fn new(terms: &'a [[&'a Pairs; 2]]) -> Self {
-        let mut law = Self { terms, variance: 0.0, third: [0.0; 2], steps: 0.0, unevenness: 0.0 };
+        let mut law =
+            Self { terms, variance: 0.0, third: [0.0; 2], steps: 0.0, unevenness: 0.0, left: 1.0 };
         terms.iter().filter(|[a, _]| a.rows >= 3.0).for_each(|[a, b]| law.add(a, b));
         law
+    }
+
+    /// The law once a regression has left only this share of T's degrees of freedom. It has less
+    /// variance, but a tail as heavy.
+    pub fn thinned(self, left: f64) -> Self {
+        let [variance, steps, unevenness] =
+            [self.variance, self.steps, self.unevenness].map(|sum| sum * left);
+        Self { variance, third: self.third.map(|sum| sum * left), steps, unevenness, left, ..self }
     }
 
     /// The exact variance of one statistic.
@@ -91,6 +102,7 @@ impl<'a> PairLaw<'a> {
             let each = a.iter().flat_map(|a| b.iter().map(move |b| (a, b)));
             blocks.extend(each.filter_map(|(a, b)| Block::new(a, b, sides[0].rows)));
         }
+        blocks.iter_mut().for_each(|block| block.count *= self.left);
         blocks
     }
 

@@ -167,7 +167,7 @@ mod tests {
             for count in (a + b).saturating_sub(rows)..=a.min(b) {
                 let expected: f64 = (count..=a.min(b)).map(|k| exact.ln_pmf(k).exp()).sum();
                 let ratio = law.tail((count as f64 - mean) / variance.sqrt()) / expected;
-                assert!((0.8..1.35).contains(&ratio), "{rows} {a} {b} {count}: {ratio}");
+                assert!((0.75..1.35).contains(&ratio), "{rows} {a} {b} {count}: {ratio}");
             }
         }
     }

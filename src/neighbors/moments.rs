@@ -3,10 +3,10 @@
 use rayon::prelude::*;
 
 use super::graph::{Graph, Span};
-use crate::Result;
 use crate::infer::{Clique, Pairs};
 use crate::memory::require_memory;
 use crate::parallel::join;
+use crate::{Monitor, Result};
 
 const TARGETS_PER_TASK: usize = 1 << 12;
 
@@ -29,9 +29,10 @@ struct Incoming {
 
 impl Graph {
     /// The symmetric weights of the first layer, as their law under permutation needs them.
-    pub fn pairs(&self) -> Result<Pairs> {
+    pub fn pairs(&self, monitor: &Monitor) -> Result<Pairs> {
         let (n, layer) = (self.order.len() as f64, &self.layers[0]);
-        let Moments { squares, surpluses } = self.moments()?;
+        let Moments { squares, surpluses } = self.moments(monitor)?;
+        monitor.check()?;
         // Edges of one weight are taken to fall into the largest cliques that they could, which
         // gives them as many triangles as they can have. Equal rows do form such cliques.
         let clique = |squares: f64, weight: f64, surplus| {
@@ -52,14 +53,13 @@ impl Graph {
             }
         });
         let (weight, loose) = (left[1] / left[0], squares - layer.squared_weights + left[0]);
+        // An edge that is not returned has half the weight. `halved` is the share of `loose` in those.
+        let (mut cubes, mut halved) = (layer.cubed_weights - left[1], 0.0);
         if loose > 1e-9 * squares && weight > 0.0 {
             cliques.push(clique(loose, weight.max(2.0 / n), 0.0));
+            halved = (left[0] / loose - 1.0).clamp(0.0, 1.0);
+            cubes += loose * weight.min(1.0) * (1.0 - halved / 2.0);
         }
-        // An edge that is not returned has half the weight. This is the share of `loose` in those.
-        let halved =
-            if loose > 1e-9 * squares { (left[0] / loose - 1.0).clamp(0.0, 1.0) } else { 0.0 };
-        let typical = weight.max(0.0).min(1.0) * (1.0 - halved / 2.0);
-        let cubes = layer.cubed_weights - left[1] + loose.max(0.0) * typical;
         let surpluses = [2, 3].map(|power| surpluses.iter().map(|value| value.powi(power)).sum());
         let mut pairs =
             Pairs::of_graph(n, n, [squares, cubes], surpluses, cliques.into_iter(), &[]);
@@ -67,10 +67,11 @@ impl Graph {
         Ok(pairs)
     }
 
-    pub(super) fn moments(&self) -> Result<Moments> {
+    pub(super) fn moments(&self, monitor: &Monitor) -> Result<Moments> {
         let rows = self.order.len();
         require_memory("the null law of ξ", 24.0 * rows as f64)?;
-        let ((surpluses, diagonal), mutual) = join(rows, || self.degrees(), || self.mutual());
+        let ((surpluses, diagonal), mutual) =
+            join(rows, || self.degrees(), || self.mutual(monitor));
         let squares = (self.layers[0].squared_weights + mutual? - diagonal) / 2.0;
         Ok(Moments { squares, surpluses })
     }
@@ -96,7 +97,8 @@ impl Graph {
     }
 
     /// Σᵢⱼ wᵢⱼ·wⱼᵢ, the diagonal included.
-    fn mutual(&self) -> Result<f64> {
+    fn mutual(&self, monitor: &Monitor) -> Result<f64> {
+        monitor.check()?;
         // Counts the blocks by target, two places late.
         let mut firsts = vec![0; self.order.len() + 2];
         self.for_each_block(0, |_, to, _| firsts[to.start as usize + 2] += 1);
@@ -106,13 +108,16 @@ impl Graph {
         let blank =
             rayon::iter::repeat_n(Incoming::default(), count).with_min_len(TARGETS_PER_TASK);
         let mut incoming: Vec<_> = blank.collect();
+        monitor.check()?;
         self.for_each_block(0, |from, to, weight| {
             let next = &mut firsts[to.start as usize + 1];
             incoming[*next] =
                 Incoming { target_len: to.len, from, running_mass: weight * f64::from(from.len) };
             *next += 1;
         });
+        monitor.check()?;
         arrange(&mut incoming, &firsts[..=self.order.len()]);
+        monitor.check()?;
         let into = |start: usize| &incoming[firsts[start]..firsts[start + 1]];
         let mass_before = |blocks: &[Incoming], at: usize| {
             blocks[..at].last().map_or(0.0, |block| block.running_mass)

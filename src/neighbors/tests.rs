@@ -147,7 +147,7 @@ fn moments_match_brute_force() {
                 rows().map(|i| (rows().map(|j| symmetric(i, j)).sum::<f64>() - 1.0).powi(2)).sum();
             let found = Graph::new(points, &[k], Ties::Average, &Monitor::default())
                 .unwrap()
-                .moments()
+                .moments(&Monitor::default())
                 .unwrap();
             assert!((found.squares - squares).abs() < 1e-9, "{name}, k = {k}");
             let found_spread: f64 = found.surpluses.iter().map(|value| value * value).sum();

@@ -17,6 +17,8 @@ const FEWEST_DISTINCT: usize = 20;
 const NEARLY: usize = 20;
 /// Rows that come more often than this on average are classes, if one discrete column names them.
 const MOST_TIMES_GIVEN: usize = 3;
+/// Repeats in columns that each have ties are copies only if they hit one row in this many.
+const COMMON: usize = 6;
 /// Along another column, an unrelated one turns at every second step or so. A curve takes longer.
 const STEPS_PER_TURN: usize = 5;
 
@@ -120,7 +122,10 @@ impl Distinct {
             if self.is_told_apart(groups.distinct()) {
                 // Generous, as the count of near misses is itself random, and dependence hides some.
                 let expected = variable.chance_repeats(&before, &groups);
+                // Within groups, values may lie on grids of their own, which hides the near misses.
+                let is_common = before.distinct() == 1 || COMMON * self.few_fold >= self.rows;
                 return self.few_fold as f64 > 2.0 + 4.0 * (expected + expected.sqrt())
+                    && is_common
                     && !self.is_one_curve(&others);
             }
         }

@@ -86,7 +86,8 @@ impl XiTest {
         self.monitor.expect(n);
         let graph = Graph::new(&problem.x_points(), &[self.k], Ties::Average, &self.monitor)?;
         let Problem { response, warnings, .. } = problem;
-        let (loss, law) = (response.loss(&graph).value(), NullLaw::new(&graph, &response)?);
+        let (loss, law) =
+            (response.loss(&graph).value(), NullLaw::new(&graph, &response, &self.monitor)?);
         let is_constant = response.baseline == 0.0;
         Ok(XiTestResult {
             statistic: explained(loss, response.baseline),

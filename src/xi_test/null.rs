@@ -3,11 +3,11 @@
 //! The loss is a constant less Σᵢⱼ aᵢⱼ·h(yᵢ, yⱼ), with h the smaller rank or the agreement of two
 //! classes.
 
-use crate::Result;
 use crate::coefficient::Response;
 use crate::infer::{PairLaw, Pairs};
 use crate::neighbors::{Graph, Kernel};
 use crate::parallel::join;
+use crate::{Monitor, Result};
 
 /// The exact mean and variance of the loss, and its lower tail.
 #[derive(Clone, Debug)]
@@ -19,9 +19,10 @@ pub(crate) struct NullLaw {
 }
 
 impl NullLaw {
-    pub fn new(graph: &Graph, response: &Response) -> Result<Self> {
+    pub fn new(graph: &Graph, response: &Response, monitor: &Monitor) -> Result<Self> {
         let n = response.ranks.len() as f64;
-        let (edges, kernel) = join(response.ranks.len(), || graph.pairs(), || response.pairs(0.0));
+        let (edges, kernel) =
+            join(response.ranks.len(), || graph.pairs(monitor), || response.pairs(0.0));
         let edges = edges?;
         let factor = if response.kernel == Kernel::Ranks { n / (n - 1.0) } else { 1.0 };
         Ok(Self {

@@ -297,3 +297,11 @@ def test_a_named_index_that_arrow_stores_is_no_column():
     assert condep.chatterjee(table.replace_schema_metadata(), y).x_names == ("u", "v", "id")
     with pytest.warns(condep.DataWarning, match="'id'.*pandas index"):
         assert condep.foci(table.select(["id", "u"]), y) == condep.foci(frame[["u"]], y)
+
+
+def test_columns_of_a_design_that_share_their_values_are_no_reordering():
+    rng, doses = np.random.default_rng(0), [1, 2, 5, 10, 20, 50, 100, 200, 500, 1000.0]
+    a, b = (grid.ravel() for grid in np.meshgrid(doses, doses))
+    given, y = pd.DataFrame({"log_a": np.log(a), "b": b}), pd.Series(a / 100 + rng.normal(size=100))
+    law = stats.Normal() + a / 100
+    assert condep.crt(rng.normal(size=100), y, given=given, sampler=law, rng=0).n == 100

@@ -121,3 +121,50 @@ def test_a_label_of_noise_does_not_drown_the_column_beside_it(levels):
         table = pd.DataFrame({"x": x, "label": pd.Categorical(rng.integers(levels, size=N))})
         pvalues.append(condep.ci_test(table, 0.17 * x + noise).pvalue)
     assert np.mean(np.array(pvalues) <= 0.05) > 0.8
+
+
+@pytest.mark.parametrize("bands", [2, 8])
+def test_a_label_that_bands_given_has_nothing_left_to_tell(bands):
+    rng = np.random.default_rng(9)
+    for _ in range(40):
+        given, noise = rng.normal(size=(2, N))
+        x = pd.Categorical(np.round(bands * given))
+        assert condep.ci_test(x, given + noise, given=given).pvalue > 0.002
+
+
+def test_a_label_that_barely_refines_given_keeps_the_tail_of_one_degree():
+    rng, rows = np.random.default_rng(10), np.arange(N)
+    given = pd.Categorical(rows % 10)
+    x = pd.Categorical(np.where((rows % 10 == 0) & (rows < N / 2), 10, rows % 10))
+    pvalues = np.array(
+        [condep.ci_test(x, y, given=given).pvalue for y in rng.normal(size=(2000, N))]
+    )
+    assert (pvalues <= 0.002).mean() < 0.004
+    assert condep.ci_test(x, rng.normal(size=N) + 2 * (x == 10), given=given).pvalue < 1e-4
+
+
+@pytest.mark.parametrize("levels", [(8, 8), (8, 60), (60, 60)])
+def test_two_labels_that_follow_several_numbers_hold_the_level(levels):
+    rng, pvalues = np.random.default_rng(11), []
+    slopes = [rng.normal(size=(4, count)) for count in levels]
+    for _ in range(60):
+        given = rng.normal(size=(N, 4))
+        scores = (0.6 * given @ slope + rng.gumbel(size=(N, slope.shape[1])) for slope in slopes)
+        x, y = (pd.Categorical(score.argmax(axis=1)) for score in scores)
+        pvalues.append(condep.ci_test(x, y, given=given).pvalue)
+    assert np.mean(np.array(pvalues) <= 0.05) <= 0.1
+
+
+def test_balanced_labels_give_one_answer_in_any_order():
+    rng = np.random.default_rng(12)
+    for _ in range(10):
+        x, y = (pd.Categorical(rng.permutation(120) % 10) for _ in range(2))
+        assert condep.ci_test(x, y).pvalue == condep.ci_test(y[::-1], x[::-1]).pvalue
+
+
+def test_an_irrelevant_given_costs_two_large_labels_no_power():
+    rng = np.random.default_rng(13)
+    for _ in range(8):
+        x, other = rng.normal(100, 45, (2, 2000)).clip(0, 199).astype(int)
+        x, y = pd.Categorical(x), pd.Categorical(np.where(rng.random(2000) < 0.1, x, other))
+        assert condep.ci_test(x, y, given=rng.normal(size=2000)).pvalue < 1e-4

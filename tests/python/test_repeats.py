@@ -112,3 +112,9 @@ def test_uneven_codes_and_doses_may_repeat_rows():
     assert not warns(
         (rows // 8).astype(str), np.array([0.05, 0.2, 0.4, 0.8, 1.6, 3, 6, 12])[rows % 8]
     )
+
+
+def test_scores_centred_within_schools_may_tie():
+    rng, school = np.random.default_rng(5), np.arange(7000) // 44
+    means, scores = rng.normal(0, 0.4, 160)[school], rng.normal(0, 0.7, 7000).round(2)
+    assert not warns(means, scores - means)

@@ -20,6 +20,7 @@ _DRAWS, _DRAWS_OF_FEW_ROWS, _FEW_ROWS = 32, 128, 5000
 _MOST_ROWS = 20_000
 _ERRORS_TO_REFUSE = 6
 _ERRORS_TO_DOUBT = 2.5
+_ERRORS_TO_TRUST = 3.5
 _PLAINLY_DEPENDENT = 1e-3
 _FEWEST_VALUES = 10
 # In standard deviations, and wide enough for single precision.
@@ -34,8 +35,11 @@ def require_paired(law: Any, y: Data, given: Data, run: Runtime) -> None:
     """Refuse or doubt parameters that follow neither `given` nor y from row to row."""
     misses = _misses(law, y)
     # A law that is merely inexact keeps most of the pattern.
-    if any(errors > _ERRORS_TO_REFUSE and share > 0.75 for errors, share in misses):
+    if any(errors > _ERRORS_TO_REFUSE and share > 0.75 for errors, share, _ in misses):
         raise ValueError(f"y does not follow the sampler's parameters from row to row. {_REMEDY}")
+    # Columns of a design may share their values, so a y that plainly follows the law settles it.
+    if any(shown > _ERRORS_TO_TRUST and share < 0.5 for _, share, shown in misses):
+        return
     kept = np.ones(y.rows, dtype=bool) if y.kept is None else y.kept
     per_row = [p[kept].astype(np.float64) for p in bare_parameters(law) if p.shape == kept.shape]
     varying = [p for p in per_row if np.isfinite(p).all() and np.ptp(p)]
@@ -46,7 +50,7 @@ def require_paired(law: Any, y: Data, given: Data, run: Runtime) -> None:
                 f"rows in another order. {_REMEDY}"
             )
     # Neither sign is enough alone, but together they are rare in aligned data.
-    is_off = any(errors > _ERRORS_TO_DOUBT and share > 0.5 for errors, share in misses)
+    is_off = any(errors > _ERRORS_TO_DOUBT and share > 0.5 for errors, share, _ in misses)
     if is_off and not all(_may_follow(p, given, run) for p in varying):
         warn([f"a parameter of the sampler seems unrelated to both given and y. {_REMEDY}"])
 
@@ -90,7 +94,7 @@ def _may_follow(parameter: Floats, given: Data, run: Runtime) -> bool:
     return bool(fields["pvalue"] < _PLAINLY_DEPENDENT)
 
 
-def _misses(law: Any, y: Data) -> list[tuple[float, float]]:
+def _misses(law: Any, y: Data) -> list[tuple[float, float, float]]:
     """How far y is from being high, and extreme, in the rows where the draws are."""
     [block] = y.blocks
     if block.levels is not None or block.unit is not None or len(np.unique(block.values)) < 2:
@@ -109,9 +113,10 @@ def _centred_ranks(values: NDArray[Any]) -> Floats:
     return ranks
 
 
-def _missed(observed: Floats, drawn: Floats) -> tuple[float, float]:
-    """What y lacks of the draws' pattern over rows, in standard errors and as a share.
+def _missed(observed: Floats, drawn: Floats) -> tuple[float, float, float]:
+    """What y lacks of the draws' pattern over rows, and what it shows of it.
 
+    The first comes in standard errors and as a share, the second in standard errors.
     Half of the draws learn the pattern, and the rest say how well y should show it.
     """
     pattern, others = drawn[::2].mean(axis=0), drawn[1::2]
@@ -120,5 +125,5 @@ def _missed(observed: Floats, drawn: Floats) -> tuple[float, float]:
     # The error is that of a y in a random order, or of a draw if that is more.
     variance = max(observed.var() * (pattern @ pattern), others.var(axis=0) @ pattern**2)
     if not variance or expected <= 0:
-        return 0, 0
-    return (expected - found) / np.sqrt(variance), 1 - found / expected
+        return 0, 0, 0
+    return (expected - found) / np.sqrt(variance), 1 - found / expected, found / np.sqrt(variance)
