@@ -56,14 +56,12 @@ impl Lease {
         if is_alone(threads) {
             return Ok(None);
         }
+        if let Some(lease) = take_idle(threads) {
+            return Ok(Some(lease));
+        }
         let builder = ThreadPoolBuilder::new().num_threads(threads);
-        let build = || {
-            builder
-                .thread_name(|index| format!("condep-{index}"))
-                .build()
-                .map(|pool| Self(Arc::new(pool)))
-        };
-        take_idle(threads).map_or_else(build, Ok).map(Some).map_err(cannot_start)
+        let pool = builder.thread_name(|index| format!("condep-{index}")).build();
+        Ok(Some(Self(Arc::new(pool.map_err(cannot_start)?))))
     }
 }
 

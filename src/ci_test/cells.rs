@@ -13,7 +13,7 @@ use crate::numeric::sums::{dot, sum};
 use crate::rank::Sorted;
 
 /// How many standard errors both labels must show for a split. A needless one costs a third of the
-/// z-score, and an effect too weak to reach this biases the test by next to nothing.
+/// z-score. What the splits leave is harmless only where cells [`are_enough`].
 const EVIDENCE: f64 = 2.0;
 /// A label is compared between a cell's quarters, and between runs of this many rows, which show
 /// effects that change fast, such as those of numeric ids.

@@ -9,7 +9,7 @@ use super::rows::{Columns, chunks, map_jobs, reduce};
 use super::side::{HIGHEST_ORDER, Shape, Side};
 use crate::numeric::dense::product;
 use crate::numeric::inner::inner;
-use crate::numeric::sums::{dot, power_sums};
+use crate::numeric::sums::dot;
 use crate::{Result, Warning, infer};
 
 /// With many rows, a side has fewer features, so as to hold no more values than this.
@@ -54,8 +54,7 @@ impl Features {
     }
 
     pub fn shape(&self, position: usize) -> infer::Shape {
-        let values = self.values.column(position);
-        infer::Shape::from_sums(values.len() as f64, power_sums(values))
+        infer::Shape::of_centred(self.values.column(position))
     }
 
     pub fn new(sides: [Side; 2], basis: &mut Basis<'_>) -> Result<Self> {

@@ -12,14 +12,12 @@ use super::features::{Feature, Features};
 use super::global::SMOOTH;
 use super::rarity::Rarity;
 use super::rows::{Columns, map_jobs};
-use super::side::{MOST_INDICATORS, Side};
-use super::variable::{Factor, Variable};
+use super::side::{FEW_LEVELS, MOST_INDICATORS, Side};
+use super::variable::Factor;
 use crate::infer::{PairLaw, Pairs};
 use crate::numeric::sums::{dot, sum};
 use crate::{Result, stream};
 
-/// Up to this many levels, the products of two labels' indicators have χ²'s power by themselves.
-pub(super) const FEW_LEVELS: usize = 6;
 /// With 1 for its indicators, a label of any size then weighs as much as one of [`FEW_LEVELS`].
 const WEIGHT: f64 = (FEW_LEVELS - 2) as f64;
 /// For a long-tailed label, the weight of its rarity's test beside that of all its levels.
@@ -31,13 +29,8 @@ pub(super) struct Label {
 }
 
 pub(super) fn with_many_levels(side: &Side) -> Vec<Label> {
-    let label = |(column, variable): (usize, &Variable)| match variable {
-        Variable::Factor(factor) if factor.counts.len() > FEW_LEVELS => {
-            Some(Label { column, factor: factor.clone() })
-        }
-        _ => None,
-    };
-    side.variables.iter().enumerate().filter_map(label).collect()
+    let label = |column| Some(Label { column, factor: side.many_levels(column)?.clone() });
+    (0..side.width()).filter_map(label).collect()
 }
 
 pub(super) fn test(
@@ -166,7 +159,7 @@ impl<'a> Levels<'a> {
         features: &Features,
         basis: &Basis<'_>,
     ) -> Result<Option<Self>> {
-        /// Their noise is small beside that of the test, which has at least as many levels.
+        /// Their noise adds up to 1/`PROBES` to the variance of the test.
         const PROBES: usize = 8;
         let (rows, Factor { codes, counts }) = (factor.codes.len(), factor);
         // Hutchinson's estimator: vectors r with E rrᵀ = A. Their means are treated exactly.
@@ -195,10 +188,13 @@ impl<'a> Levels<'a> {
         let sizes = counts.iter().map(|&count| (f64::from(count), f64::from(count).recip()));
         // The probes' own error stays, and so does a degree of freedom if anything does.
         let doubt = (PROBES as f64).recip() + (counts.len() as f64).recip();
-        let rarity = Rarity::new(factor, basis)?;
-        Ok((left > 1e-6).then(|| Self {
+        let is_left = left > 1e-6;
+        if !is_left {
+            return Ok(None);
+        }
+        Ok(Some(Self {
             column: *column,
-            rarity,
+            rarity: Rarity::new(factor, basis)?,
             factor,
             pairs: Pairs::of_classes(rows as f64, sizes),
             overlaps: features.inflation.column(0).iter().enumerate().map(overlap).collect(),

@@ -11,7 +11,7 @@ use super::rows::Columns;
 use super::variable::Factor;
 use crate::Result;
 use crate::infer::{Shape, SumLaw};
-use crate::numeric::sums::{dot, power_sums};
+use crate::numeric::sums::dot;
 
 /// The rank of the size of each row's level, less its fit on `given`, with unit variance.
 pub(super) struct Rarity {
@@ -61,7 +61,7 @@ impl Rarity {
             each.map(|((own, inflation), other)| (own * inflation).powi(2) * other).sum();
         let variance = fitted.max(dot(inflation, inflation));
         let rows = own.len() as f64;
-        let [a, b] = [own, other].map(|values| Shape::from_sums(rows, power_sums(values)));
+        let [a, b] = [own, other].map(Shape::of_centred);
         Ok(SumLaw::new(a, b, rows).two_sided(dot(own, other) / variance.sqrt()).min(LARGEST_PVALUE))
     }
 }

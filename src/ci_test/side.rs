@@ -1,12 +1,13 @@
 //! The columns of x or of y, and the functions of them that are tested.
 
-use super::labels::FEW_LEVELS;
 use super::variable::{Factor, Variable};
 use crate::numeric::simd::vectorized;
 use crate::numeric::special::half_wave;
 
 /// A column whose rows tie more often than this is treated as discrete.
 const DISCRETE_TIE_CHANCE: f64 = 0.1;
+/// Up to this many levels, the products of two labels' indicators have χ²'s power by themselves.
+pub(super) const FEW_LEVELS: usize = 6;
 /// Later levels are tested only all together, by [`labels`](super::labels).
 pub(super) const MOST_INDICATORS: usize = 40;
 pub(super) const HIGHEST_ORDER: usize = 16;
@@ -87,13 +88,19 @@ impl Side {
 
     /// For each column, the weight of each of its shapes of order 1.
     pub fn shares(&self) -> Vec<f64> {
-        let share = |(column, variable): (usize, &Variable)| match variable {
-            Variable::Factor(factor) if factor.counts.len() > FEW_LEVELS => {
-                (self.leading_shapes(column).len().max(2) as f64).recip()
-            }
-            _ => 1.0,
+        let share = |column: usize| match self.many_levels(column) {
+            Some(_) => (self.leading_shapes(column).len().max(2) as f64).recip(),
+            None => 1.0,
         };
-        self.variables.iter().enumerate().map(share).collect()
+        (0..self.width()).map(share).collect()
+    }
+
+    /// The column, if it is a label with more than [`FEW_LEVELS`].
+    pub fn many_levels(&self, column: usize) -> Option<&Factor> {
+        match &self.variables[column] {
+            Variable::Factor(factor) if factor.counts.len() > FEW_LEVELS => Some(factor),
+            _ => None,
+        }
     }
 
     /// About `most` features, lowest orders first. Every column has its first two, whatever `most`.

@@ -1,5 +1,7 @@
 //! How far one variable is from normal.
 
+use crate::numeric::sums::power_sums;
+
 /// The skewness and the kurtosis (3 for a normal law) of a variable over the rows.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Shape {
@@ -9,6 +11,11 @@ pub(crate) struct Shape {
 
 impl Shape {
     pub const NORMAL: Self = Self { skew: 0.0, kurtosis: 3.0 };
+
+    /// Of values whose mean is zero.
+    pub fn of_centred(values: &[f64]) -> Self {
+        Self::from_sums(values.len() as f64, power_sums(values))
+    }
 
     /// From the sums, over `rows` rows, of the second, third and fourth powers of centred values.
     pub fn from_sums(rows: f64, [second, third, fourth]: [f64; 3]) -> Self {
