@@ -27,8 +27,8 @@ struct Splitter<'a> {
     is_ordered: bool,
 }
 
-/// `None` if no cell has anything to test.
-pub(super) fn pvalue(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Option<f64>> {
+/// Each row's part of its cell, if both labels differ within `cells` along anything in `given`.
+fn best_split(cells: &Sorted, labels: [&Factor; 2], basis: &Basis<'_>) -> Option<Vec<u32>> {
     let rows = basis.strata.rows();
     let strata: Vec<u32> =
         (basis.strata.iter().zip(0..)).flat_map(|(rows, at)| rows.map(move |_| at)).collect();
@@ -37,13 +37,22 @@ pub(super) fn pvalue(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Option<f
     let splitters: Vec<Splitter> = (ordered.map(|keys| Splitter { keys, is_ordered: true }))
         .chain(unordered.chain([&strata]).map(|keys| Splitter { keys, is_ordered: false }))
         .collect();
-    let mut cells = Sorted::all_tied(rows);
-    loop {
+    let splits = map_jobs(splitters.len(), rows, |at| splitters[at].propose(cells, labels));
+    // An effect that is spread over many columns shows only in their sum.
+    let count = basis.observed().len();
+    let spread =
+        splits[..count].iter().map(|split| split.0).sum::<f64>() / (count.max(1) as f64).sqrt();
+    let (evidence, parts) = splits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (evidence.max(spread) > EVIDENCE).then_some(parts)
+}
+
+/// `None` if no cell has anything to test.
+pub(super) fn pvalue(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<Option<f64>> {
+    let mut cells = Sorted::all_tied(basis.strata.rows());
+    while let Some(parts) = best_split(&cells, labels, basis) {
         basis.monitor.check()?;
-        let splits = map_jobs(splitters.len(), rows, |at| splitters[at].propose(&cells, labels));
-        let (best, before) =
-            (splits.into_iter().max_by(|a, b| a.0.total_cmp(&b.0)), cells.distinct());
-        best.iter().filter(|best| best.0 > EVIDENCE).for_each(|best| cells.refine(&best.1));
+        let before = cells.distinct();
+        cells.refine(&parts);
         if cells.distinct() == before {
             break;
         }
@@ -140,17 +149,22 @@ fn weighted(n: f64, sizes: &[f64]) -> impl Iterator<Item = (f64, f64)> + Clone {
     sizes.iter().map(move |&size| (size, root / size))
 }
 
-/// Whether cells can remove `given`: it is discrete, or the basis tells no more than chance of one
-/// label. If both follow a continuous `given`, cells that leave rows to compare still confound them.
+/// Whether cells can remove `given`: it is discrete, or neither a split nor the basis shows that both
+/// labels follow it. If they do, cells that leave rows to compare still confound them.
 pub(super) fn are_enough(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<bool> {
     /// Of the power method, alternating means by level and fits on the basis.
     const STEPS: usize = 8;
     /// The basis was chosen to fit the labels, which raises what chance gives.
     const SELECTION: f64 = 1.25;
+    /// Where chance could explain more than this of a label, it would hide a strong effect.
+    const MOST_BY_CHANCE: f64 = 0.5;
     if basis.strata.is_exact() {
         return Ok(true);
     }
     let rows = basis.strata.rows();
+    if best_split(&Sorted::all_tied(rows), labels, basis).is_some() {
+        return Ok(false);
+    }
     let mut fits = Columns::from_fn(rows, 2, |at, out| {
         out.iter_mut().zip(&labels[at].codes).for_each(|(out, &code)| *out = f64::from(code).cos());
     });
@@ -177,7 +191,7 @@ pub(super) fn are_enough(labels: [&Factor; 2], basis: &Basis<'_>) -> Result<bool
         let [levels, terms] =
             [labels[at].counts.len(), basis.size()].map(|count| count as f64 / rows as f64);
         let edge = ((levels * (1.0 - terms)).sqrt() + (terms * (1.0 - levels)).sqrt()).powi(2);
-        fitted <= SELECTION * edge * all
+        fitted <= (SELECTION * edge).min(MOST_BY_CHANCE) * all
     };
     Ok((0..2).any(is_chance))
 }

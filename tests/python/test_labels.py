@@ -168,3 +168,16 @@ def test_an_irrelevant_given_costs_two_large_labels_no_power():
         x, other = rng.normal(100, 45, (2, 2000)).clip(0, 199).astype(int)
         x, y = pd.Categorical(x), pd.Categorical(np.where(rng.random(2000) < 0.1, x, other))
         assert condep.ci_test(x, y, given=rng.normal(size=2000)).pvalue < 1e-4
+
+
+@pytest.mark.parametrize(
+    ("width", "slope", "levels"), [(1, 4, 100), (2, 4, 100), (12, 4, 100), (15, 0.7, 30)]
+)
+def test_small_levels_that_follow_a_sum_of_columns_hold_the_level(width, slope, levels):
+    rng, pvalues = np.random.default_rng(14), []
+    for _ in range(30):
+        given = rng.normal(size=(800, width))
+        scores = slope * given.sum(axis=1) / width**0.5 + rng.normal(size=(2, 800))
+        x, y = (pd.Categorical(pd.qcut(score, levels, labels=False)) for score in scores)
+        pvalues.append(condep.ci_test(x, y, given=given).pvalue)
+    assert np.mean(np.array(pvalues) <= 0.05) < 0.15
