@@ -28,7 +28,7 @@ pub mod theory;
 pub use base::memory::affordable_threads;
 pub use base::{Error, Generator, Monitor, Result, Warning, stream};
 pub use data::{Column, MAX_ROWS, Scale, Table, Values};
-pub use infer::{Adjustment, Boundary, Estimate, Scores};
+pub use infer::{Adjustment, Boundary, Correlation, Estimate, Scores};
 pub use measure::covariance::standard::Centre;
 pub use measure::covariance::{
     ConditionalCovariance, ConditionalCovarianceResult, CovarianceMethod,
@@ -41,7 +41,7 @@ pub use regress::{Learner, Regression};
 pub use select::foci::{Foci, FociResult, Stop};
 pub use sensitivity::sobol::{Sobol, SobolResult};
 pub use test::binned::BinnedTest;
-pub use test::ci_test::{CiTest, CiTestResult, CiTester, Dependence};
+pub use test::ci_test::{Along, CiTest, CiTestResult, CiTester, Dependence, Profile, ProfileBin};
 pub use test::crt::{Crt, CrtResult};
 pub use test::xi_test::{XiTest, XiTestResult};
 pub use test::{crt, sampler};

@@ -56,6 +56,34 @@ def jump_beside_a_flag(rng: Generator) -> Sample:
     return shift + u, shift + v > 1, given
 
 
+def sharing(effect: Floats, given: Any, rng: Generator) -> Sample:
+    return *(effect + rng.normal(size=(2, len(effect)))), given
+
+
+def two_labels(rng: Generator) -> Sample:
+    shop, item = rng.integers(40, size=1200), rng.integers(25, size=1200)
+    given = pd.DataFrame({"shop": shop, "item": item}, dtype="category")
+    return sharing(rng.normal(size=(40, 25))[shop, item], given, rng)
+
+
+def ids(width: int, rng: Generator) -> Sample:
+    unit, others = np.arange(800) // 4, rng.normal(size=(800, width))
+    effect = rng.normal(size=200)[unit] + others.sum(axis=1)
+    return sharing(effect, np.column_stack([unit, others]), rng)
+
+
+def patchwork(rng: Generator) -> Sample:
+    """An effect for each of 900 patches of two columns among four."""
+    given = rng.random((1500, 4))
+    effect = 0.6 * rng.normal(size=(30, 30))[*(30 * given.T[:2]).astype(int)]
+    return sharing(effect, given, rng)
+
+
+def weekdays(rng: Generator) -> Sample:
+    day = np.flatnonzero(np.arange(700) % 7 < 5)
+    return sharing(rng.normal(size=7)[day % 7] + day / 300, day, rng)
+
+
 def skewed(z: Floats) -> Floats:
     return np.exp(2 * z)
 
@@ -88,4 +116,13 @@ NULLS: dict[str, Null] = {
     "rated panel": partial(panel, lambda t: np.rint(t).clip(-2, 2)),
     "spread of a product": partial(spread, lambda z: np.exp(np.tanh(z[0] * z[1])), 20),
     "jump beside a flag": jump_beside_a_flag,
+    "two labels": two_labels,
+    "ids": partial(ids, 0),
+    "ids and more": partial(ids, 2),
+    "season": lambda rng: sharing(1.5 * np.sin(np.arange(240) * np.pi / 6), np.arange(240), rng),
+    "weekdays": weekdays,
+    "nearly determined": shared(lambda z: 50 * np.sin(2 * z[0]) * z[1], 2, 500, noise=1),
+    "steep logarithms": shared(lambda z: 4 * np.log(z).sum(axis=0), 10, noise=1, law=skewed),
+    "row maximum": shared(lambda z: 2 * z.max(axis=0), 8, 2000, noise=1),
+    "patchwork": patchwork,
 }

@@ -1,10 +1,10 @@
 //! The model-free test of conditional independence.
 
-use condep::{CiTest, CiTestResult, CiTester, Dependence};
+use condep::{Along, CiTest, CiTestResult, CiTester, Correlation, Dependence, Profile};
 use pyo3::prelude::*;
 
 use crate::cost;
-use crate::error::messages;
+use crate::error::{messages, to_python};
 use crate::runtime::{Runtime, run_attached};
 use crate::table::PyTable;
 
@@ -16,8 +16,32 @@ struct Fields {
     kind: Option<&'static str>,
     components: Vec<(&'static str, f64)>,
     effect_size: f64,
+    /// Its value, its error on Fisher's scale, and the degrees of freedom of that.
+    correlation: Option<[f64; 3]>,
+    profile: Option<ProfileFields>,
     basis_size: usize,
     n: usize,
+}
+
+#[derive(IntoPyObject)]
+struct ProfileFields {
+    columns: [usize; 2],
+    high_rows: [usize; 2],
+    /// The argument, and the position of its column.
+    along: (&'static str, usize),
+    /// Each one's middle row, size, position, mean and standard deviation.
+    bins: Vec<(usize, usize, f64, f64, f64)>,
+}
+
+fn profile_fields(Profile { columns, high_rows, along, bins, .. }: Profile) -> ProfileFields {
+    let along = match along {
+        Along::Given(column) => ("given", column),
+        Along::Y => ("y", columns[1]),
+        _ => ("x", columns[0]),
+    };
+    let bins =
+        bins.iter().map(|bin| (bin.row, bin.size, bin.position, bin.mean, bin.deviation)).collect();
+    ProfileFields { columns, high_rows, along, bins }
 }
 
 fn fields(result: CiTestResult) -> (Fields, Vec<String>) {
@@ -27,6 +51,8 @@ fn fields(result: CiTestResult) -> (Fields, Vec<String>) {
         kind: result.kind.map(Dependence::name),
         components: result.components.iter().map(|(kind, pvalue)| (kind.name(), *pvalue)).collect(),
         effect_size: result.effect_size,
+        correlation: result.partial_correlation.map(|c| [c.value, c.fisher_error, c.degrees]),
+        profile: result.profile.map(profile_fields),
         basis_size: result.basis_size,
         n: result.n,
     };
@@ -40,11 +66,23 @@ fn ci_test(
     x: &PyTable,
     y: &PyTable,
     given: &PyTable,
+    clusters: Option<&PyTable>,
+    serial: bool,
 ) -> PyResult<(Fields, Vec<String>)> {
     let cost = cost::ci_test(x.0.rows(), x.width_with(y) + given.0.width());
+    let test = match clusters {
+        Some(clusters) => CiTest::new().clusters(clusters.column()?),
+        None => CiTest::new(),
+    };
     runtime
-        .run(py, cost, |monitor| CiTest::new().monitor(monitor).test(&x.0, &y.0, &given.0))
+        .run(py, cost, |monitor| test.serial(serial).monitor(monitor).test(&x.0, &y.0, &given.0))
         .map(fields)
+}
+
+#[pyfunction]
+fn correlation_interval(correlation: [f64; 3], level: f64) -> PyResult<(f64, f64)> {
+    let [value, fisher_error, degrees] = correlation;
+    Correlation::new(value, fisher_error, degrees).confidence_interval(level).map_err(to_python)
 }
 
 #[pyclass(frozen, name = "CiTester", module = "condep._core")]
@@ -79,5 +117,6 @@ impl PyCiTester {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyCiTester>()?;
+    module.add_function(wrap_pyfunction!(correlation_interval, module)?)?;
     module.add_function(wrap_pyfunction!(ci_test, module)?)
 }

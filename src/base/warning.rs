@@ -66,6 +66,12 @@ pub enum Warning {
          no others"
     )]
     BothDetermined,
+    /// Rows that follow each other are alike in both x and y.
+    #[error(
+        "rows that follow each other are alike in both x and y, so the p-value tends to be too small; \
+         pass serial=True if they are in time order, or clusters= if they belong to groups"
+    )]
+    DependentRows,
     /// A column with missing rows has too few others to test.
     #[error(
         "{column} has a value in only {rows} rows, which is too few to test, \

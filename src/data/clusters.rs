@@ -5,6 +5,7 @@ use std::ops::Range;
 use rand::seq::SliceRandom;
 
 use super::Column;
+use super::variable::Factor;
 use crate::base::error::require_length;
 use crate::base::{Generator, Result};
 use crate::numeric::sort::Sorted;
@@ -22,11 +23,11 @@ impl Clusters {
         let Some(labels) = labels else { return Ok(Self::independent(rows)) };
         require_length("clusters", labels.len(), rows)?;
         labels.require_complete("clusters", None)?;
-        let (sorted, mut codes) = (Sorted::of(labels), vec![0; rows]);
-        for (run, code) in sorted.runs().zip(0..) {
-            sorted.order[run].iter().for_each(|&row| codes[row as usize] = code);
-        }
-        Ok(Self { codes: Some(codes), count: sorted.distinct() })
+        Ok(Self::of_factor(&Factor::of(labels)))
+    }
+
+    pub fn of_factor(Factor { codes, counts }: &Factor) -> Self {
+        Self { codes: Some(codes.clone()), count: counts.len() }
     }
 
     pub fn independent(rows: usize) -> Self {
@@ -41,6 +42,11 @@ impl Clusters {
             }
             None => values.iter().map(|&value| [value, 1.0]).collect(),
         }
+    }
+
+    /// Each row's cluster, unless each row is one.
+    pub fn codes(&self) -> Option<&[u32]> {
+        self.codes.as_deref()
     }
 
     pub fn count(&self) -> usize {

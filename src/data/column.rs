@@ -283,6 +283,13 @@ pub(crate) fn gather<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
     rows.iter().map(|&row| values[row as usize]).collect()
 }
 
+/// Undoes a [`gather`] of all the rows.
+pub(crate) fn unselect(values: &[f64], order: &[u32]) -> Vec<f64> {
+    let mut restored = vec![0.0; values.len()];
+    values.iter().zip(order).for_each(|(&value, &row)| restored[row as usize] = value);
+    restored
+}
+
 pub(super) fn require_row_limit(rows: usize) -> Result<()> {
     if rows > MAX_ROWS {
         return Err(Error::TooLarge(format!("there are {rows} rows; the limit is {MAX_ROWS}")));

@@ -3,6 +3,7 @@
 pub(crate) mod canonical;
 pub(crate) mod clusters;
 mod column;
+pub(crate) mod ids;
 pub(crate) mod missing;
 mod order;
 mod prepared;
@@ -13,7 +14,7 @@ pub(crate) mod schema;
 mod table;
 pub(crate) mod variable;
 
-pub(crate) use column::gather;
 pub use column::{Column, MAX_ROWS, Values};
+pub(crate) use column::{gather, unselect};
 pub use scale::Scale;
 pub use table::Table;

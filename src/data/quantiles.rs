@@ -24,7 +24,7 @@ pub(crate) struct Quantiles {
     scale: Option<RobustScale>,
     /// The least and greatest standard value.
     range: (f64, f64),
-    distinct: usize,
+    pub distinct: usize,
     tie_chance: f64,
 }
 

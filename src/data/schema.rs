@@ -13,6 +13,7 @@ use crate::base::{Error, Result};
 pub(crate) struct Schema(Vec<Coding>);
 
 /// How one column becomes numbers or level codes.
+#[derive(Clone)]
 pub(crate) enum Coding {
     Numbers {
         /// Numbers are measured from here, so that large integers keep their differences.

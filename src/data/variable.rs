@@ -2,7 +2,7 @@
 
 use super::{Column, Values, gather};
 use crate::numeric::sort::{NormalScores, Sorted};
-use crate::numeric::sums::correlation;
+use crate::numeric::sums::{correlation, dot, level_totals};
 
 /// A column that is not constant.
 #[derive(Clone)]
@@ -46,6 +46,22 @@ impl Factor {
         let mut counts = vec![0; levels];
         codes.iter().for_each(|&code| counts[code as usize] += 1);
         Self { codes, counts }
+    }
+
+    /// Σ (a level's sum of `values`)² / sizeᵖ, over their sum of squares.
+    pub fn between(&self, values: &[f64], power: i32) -> f64 {
+        let totals =
+            level_totals(self.codes.iter().map(|&code| code as usize), values, self.counts.len());
+        let squares: f64 =
+            totals.iter().map(|[total, size]| total * total / size.powi(power)).sum();
+        squares / dot(values, values).max(f64::MIN_POSITIVE)
+    }
+
+    /// A level for each different value of any column.
+    pub fn of(column: &Column) -> Self {
+        let (sorted, mut codes) = (Sorted::of(column), vec![0; column.len()]);
+        let levels = sorted.write_bins(0, true, &mut codes);
+        Self::new(codes, levels)
     }
 }
 
@@ -100,7 +116,8 @@ impl Numeric {
             let (low, high) = (row_at(previous), row_at(position));
             if values[high] > values[low] {
                 let slope = (scores[high] - scores[low]) / (values[high] - values[low]);
-                log_slope += slope.ln() * (position - previous) as f64 / rows as f64;
+                // The logarithm of a sum of k random gaps is too small by about 1/(2k).
+                log_slope += (slope.ln() * (position - previous) as f64 - 0.5) / rows as f64;
                 previous = position;
             }
         }

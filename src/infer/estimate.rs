@@ -44,12 +44,7 @@ impl Estimate {
 
     /// The two-sided interval. For a variance it holds every σ that a score test would accept.
     pub fn confidence_interval(&self, confidence_level: f64) -> Result<(f64, f64)> {
-        require!(
-            confidence_level > 0.0 && confidence_level < 1.0,
-            BadOption,
-            "confidence_level must be between 0 and 1, such as 0.95, not {confidence_level}"
-        );
-        let quantile = -normal_quantile((1.0 - confidence_level) / 2.0);
+        let quantile = -normal_quantile(tail_chance(confidence_level)?);
         let Some(Boundary { null_error, slope, degrees, ceiling }) = self.boundary else {
             let margin = quantile * self.standard_error;
             return Ok((self.value - margin, self.value + margin));
@@ -80,4 +75,14 @@ impl Estimate {
             }),
         }
     }
+}
+
+/// The chance on either side of a two-sided interval.
+pub(super) fn tail_chance(confidence_level: f64) -> Result<f64> {
+    require!(
+        confidence_level > 0.0 && confidence_level < 1.0,
+        BadOption,
+        "confidence_level must be between 0 and 1, such as 0.95, not {confidence_level}"
+    );
+    Ok((1.0 - confidence_level) / 2.0)
 }

@@ -4,6 +4,7 @@
 //! laws under a random permutation of one variable against another: of a sum over rows ([`SumLaw`]),
 //! and of a sum over pairs of rows ([`PairLaw`]). The third is under random [`sign_flips`].
 
+mod correlation;
 mod estimate;
 mod pair_law;
 mod pairs;
@@ -14,6 +15,7 @@ pub(crate) mod sign_flips;
 mod skewed;
 mod sum_law;
 
+pub use correlation::Correlation;
 pub use estimate::{Boundary, Estimate};
 pub(crate) use pair_law::PairLaw;
 pub(crate) use pairs::{Clique, Pairs, Run};

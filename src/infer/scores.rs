@@ -7,6 +7,7 @@
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
 use super::Estimate;
+use super::estimate::tail_chance;
 use crate::base::error::require;
 use crate::base::{Error, Result};
 use crate::data::Column;
@@ -36,7 +37,11 @@ pub struct Scores {
 impl Scores {
     /// The mean of `scores`. Rows with equal values of `clusters` may depend on each other.
     pub fn mean(scores: &[f64], clusters: Option<&Column>) -> Result<Self> {
-        let (clusters, rows) = (Clusters::new(clusters, scores.len())?, scores.len() as f64);
+        Self::of(scores, &Clusters::new(clusters, scores.len())?)
+    }
+
+    pub(crate) fn of(scores: &[f64], clusters: &Clusters) -> Result<Self> {
+        let rows = scores.len() as f64;
         require!(
             clusters.count() >= 2,
             "a standard error needs at least 2 independent rows or clusters"
@@ -90,13 +95,8 @@ impl Scores {
 
     /// The two-sided interval.
     pub fn confidence_interval(&self, confidence_level: f64) -> Result<(f64, f64)> {
-        require!(
-            confidence_level > 0.0 && confidence_level < 1.0,
-            BadOption,
-            "confidence_level must be between 0 and 1, such as 0.95, not {confidence_level}"
-        );
         let margin =
-            self.law()?.inverse_cdf(0.5 + confidence_level / 2.0) * self.estimate().standard_error;
+            student_quantile(confidence_level, self.degrees())? * self.estimate().standard_error;
         Ok((self.value - margin, self.value + margin))
     }
 
@@ -113,11 +113,21 @@ impl Scores {
     fn tail(&self, value: f64) -> f64 {
         let t = value / self.estimate().standard_error;
         // Scores that are all 0 are no evidence.
-        self.law().ok().filter(|_| !t.is_nan()).map_or(1.0, |law| law.sf(t))
+        student(self.degrees()).ok().filter(|_| !t.is_nan()).map_or(1.0, |law| law.sf(t))
     }
 
-    fn law(&self) -> Result<StudentsT> {
-        StudentsT::new(0.0, 1.0, (self.shifts.len() - 1) as f64)
-            .map_err(|error| Error::Invalid(error.to_string()))
+    pub(super) fn degrees(&self) -> f64 {
+        (self.shifts.len() - 1) as f64
     }
+}
+
+fn student(degrees: f64) -> Result<StudentsT> {
+    StudentsT::new(0.0, 1.0, degrees).map_err(|error| Error::Invalid(error.to_string()))
+}
+
+/// How many standard errors a two-sided interval reaches.
+pub(super) fn student_quantile(confidence_level: f64, degrees: f64) -> Result<f64> {
+    /// Beyond this the law is normal to four digits, and its quantile is slow to find.
+    const MOST_DEGREES: f64 = 1e5;
+    Ok(student(degrees.min(MOST_DEGREES))?.inverse_cdf(1.0 - tail_chance(confidence_level)?))
 }

@@ -17,6 +17,7 @@ mod self_join;
 #[cfg(test)]
 mod tests;
 pub(crate) mod tree;
+pub(crate) mod z_order;
 
 pub(crate) use graph::Graph;
 pub(crate) use points::Points;

@@ -4,7 +4,7 @@ use super::simd::vectorized;
 
 /// Σ `term(leftᵢ, rightᵢ)`, in vector registers.
 #[inline(always)]
-pub(crate) fn sum_pairs(left: &[f64], right: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+pub(crate) fn sum_pairs<T: Copy>(left: &[T], right: &[T], term: impl Fn(T, T) -> f64) -> f64 {
     const WIDTH: usize = 16;
     vectorized(
         #[inline(always)]
@@ -26,12 +26,25 @@ pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     sum_pairs(left, right, |a, b| a * b)
 }
 
+/// [`dot`] of single-precision values.
+pub(crate) fn single_dot(left: &[f32], right: &[f32]) -> f64 {
+    sum_pairs(left, right, |a, b| f64::from(a * b))
+}
+
 pub(crate) fn sum(values: &[f64]) -> f64 {
     sum_pairs(values, values, |value, _| value)
 }
 
 pub(crate) fn mean_magnitude(values: &[f64]) -> f64 {
     sum_pairs(values, values, |value, _| value.abs()) / values.len() as f64
+}
+
+/// The median of |value| over some evenly spaced rows.
+pub(crate) fn typical_magnitude(values: &[f64]) -> f64 {
+    let spaced = values.iter().step_by(values.len().div_ceil(256));
+    let mut magnitudes: Vec<f64> = spaced.map(|value| value.abs()).collect();
+    let middle = magnitudes.len() / 2;
+    *magnitudes.select_nth_unstable_by(middle, f64::total_cmp).1
 }
 
 /// The least and the greatest value.

@@ -56,6 +56,13 @@ impl Predictor {
         }
     }
 
+    pub fn distinct(&self) -> usize {
+        match self {
+            Self::Numeric(quantiles) => quantiles.distinct,
+            Self::Label { counts, .. } => counts.len(),
+        }
+    }
+
     /// How many bins its rows may fall in.
     pub fn bins(&self) -> usize {
         match self {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::basis::Aim;
 use super::design::{Design, Predictor};
 use crate::base::{Monitor, Result};
 use crate::numeric::sums::{dot, level_totals};
@@ -32,7 +33,12 @@ pub(super) fn noise_ratio(levels: impl Iterator<Item = [f64; 2]>, squares: f64) 
 impl LevelEffects {
     /// Subtracts from each residual the effects that the *other* rows give. A row that is alone in
     /// its level thus keeps its residual for later stages to explain.
-    pub fn fit(design: &Design, residuals: &mut [f64], monitor: &Monitor) -> Result<Self> {
+    pub fn fit(
+        design: &Design,
+        residuals: &mut [f64],
+        aim: Aim,
+        monitor: &Monitor,
+    ) -> Result<Self> {
         let levels = |(column, predictor): (usize, &Arc<Predictor>)| match &**predictor {
             Predictor::Label { counts, .. } => Some((column, counts.len(), Vec::new(), Vec::new())),
             Predictor::Numeric(_) => None,
@@ -54,7 +60,7 @@ impl LevelEffects {
                 else {
                     continue;
                 };
-                let ratio = ratio.max(1e-9);
+                let ratio = aim.shrinkage(ratio);
                 effects.extend(sums.iter().map(|[total, size]| total / (size + ratio)));
                 fits.extend(codes.iter().zip(residuals.iter_mut()).map(|(&code, residual)| {
                     let [total, size] = sums[code as usize];

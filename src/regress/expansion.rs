@@ -147,11 +147,10 @@ fn noise(Solution { effects, .. }: &Solution, target: &[f64]) -> f64 {
         / target.len().saturating_sub(used + 1).max(1) as f64
 }
 
-/// The columns that seem to matter most on their own, as many as the basis can afford.
-fn screen(design: &Design, target: &[f64]) -> Vec<usize> {
+/// For each column, the standardised χ² between a few of its cells of a `target` in standard units.
+pub(super) fn main_effects(design: &Design, target: &[f64]) -> Vec<f64> {
     const CELLS: usize = 8;
-    // The standardised χ² of the target between a few cells of the column.
-    let evidence = |column: usize| {
+    map_jobs(design.inputs.len(), target.len(), |column: usize| {
         let (predictor, bins) = (&*design.predictors[column], &design.inputs[column].located.bins);
         let by_bin = level_totals(bins.iter().map(|&bin| bin.into()), target, predictor.bins());
         let step =
@@ -162,8 +161,12 @@ fn screen(design: &Design, target: &[f64]) -> Vec<usize> {
         let excess: f64 =
             cells.filter(|cell| cell[1] > 0.0).map(|[sum, size]| sum * sum / size - 1.0).sum();
         excess / (by_bin.len().div_ceil(step) as f64).sqrt()
-    };
-    let evidence = map_jobs(design.inputs.len(), target.len(), evidence);
+    })
+}
+
+/// The columns that seem to matter most on their own, as many as the basis can afford.
+fn screen(design: &Design, target: &[f64]) -> Vec<usize> {
+    let evidence = main_effects(design, target);
     let mut columns: Vec<usize> =
         (0..evidence.len()).filter(|&at| design.predictors[at].bins() > 1).collect();
     columns.sort_by(|&a, &b| evidence[b].total_cmp(&evidence[a]));

@@ -1,4 +1,5 @@
-//! The learner for E\[t | columns\]: a smooth expansion, then effects of labels, then boosted trees.
+//! The learner for E\[t | columns\]: a smooth expansion, then effects of labels, then boosted trees,
+//! then effects of ids and cells.
 
 use std::borrow::Cow;
 
@@ -62,7 +63,7 @@ impl Learner {
         let clusters = Clusters::new(self.clusters.as_ref(), targets.rows)?;
         let training = TrainingSet::new(&schema.code_original(x), &clusters, &self.monitor)?;
         let names = x.columns().iter().map(|column| column.name().map(String::from)).collect();
-        Ok(Regression { fits: training.fit(&targets, None)?, schema, names })
+        Ok(Regression { fits: training.fit(&targets)?, schema, names })
     }
 
     /// For each target, each row's value less its prediction from the other four of five folds.

@@ -1,12 +1,16 @@
 //! Regression: the mean of some targets as a function of columns.
 
 pub(crate) mod basis;
+mod cells;
+mod crossed;
 pub(crate) mod curve;
 mod design;
 mod effects;
 mod expansion;
 mod learner;
 mod least_squares;
+pub(crate) mod metric;
+pub(crate) mod smoother;
 mod stages;
 pub(crate) mod strata;
 mod training;

@@ -1,9 +1,11 @@
-//! The learner's three stages, each fitted to what the earlier ones leave.
+//! The learner's four stages, each fitted to what the earlier ones leave.
 //!
 //! Targets share the coded columns and nothing else, so none is fitted worse for the others' sake.
 
 use std::sync::Arc;
 
+use super::basis::Aim;
+use super::cells::CellEffects;
 use super::design::{Design, Predictor};
 use super::effects::LevelEffects;
 use super::expansion::Expansion;
@@ -26,17 +28,18 @@ struct Stages {
     expansion: Expansion,
     effects: LevelEffects,
     trees: BoostedTrees,
+    cells: CellEffects,
 }
 
 /// A target t is fitted as (t·factor − mean) / deviation.
-struct TargetUnits {
+pub(super) struct TargetUnits {
     factor: f64,
     mean: f64,
     deviation: f64,
 }
 
 /// The values with mean 0 and variance 1.
-fn standardized(values: &[f64]) -> (Vec<f64>, TargetUnits) {
+pub(super) fn standardized(values: &[f64]) -> (Vec<f64>, TargetUnits) {
     let (low, high) = extremes(values);
     let factor = exact_factor(high.max(-low), 0);
     let mut values: Vec<f64> = values.iter().map(|value| value * factor).collect();
@@ -48,20 +51,24 @@ fn standardized(values: &[f64]) -> (Vec<f64>, TargetUnits) {
 }
 
 impl Stages {
+    /// Also returns the residuals.
     fn fit(
         design: &Design,
         target: &[f64],
         guide: Option<&[f64]>,
+        aim: Aim,
         monitor: &Monitor,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Vec<f64>)> {
         let (mut residuals, units) = standardized(target);
         let guide = guide.map(|guide| standardized(guide).0);
         let expansion = Expansion::fit(design, &residuals, guide.as_deref(), monitor)?;
         let smooth = expansion.predict(design, monitor)?;
         residuals.iter_mut().zip(&smooth).for_each(|(residual, fit)| *residual -= fit);
-        let effects = LevelEffects::fit(design, &mut residuals, monitor)?;
-        let trees = BoostedTrees::fit(design, &smooth, &mut residuals, monitor)?;
-        Ok(Self { units, expansion, effects, trees })
+        let effects = LevelEffects::fit(design, &mut residuals, aim, monitor)?;
+        let trees = BoostedTrees::fit(design, &smooth, &mut residuals, Aim::Prediction, monitor)?;
+        let cells = CellEffects::fit(design, &mut residuals, aim, monitor)?;
+        residuals.iter_mut().for_each(|residual| *residual *= units.deviation / units.factor);
+        Ok((Self { units, expansion, effects, trees, cells }, residuals))
     }
 
     fn predict(&self, design: &Design, out: &mut [f64], monitor: &Monitor) -> Result<()> {
@@ -69,6 +76,7 @@ impl Stages {
         out.copy_from_slice(&smooth);
         self.effects.add_to(design, out);
         self.trees.add_to(design, &smooth, out, monitor)?;
+        self.cells.add_to(design, out);
         let TargetUnits { factor, mean, deviation } = self.units;
         out.iter_mut().for_each(|value| *value = (*value * deviation + mean) / factor);
         Ok(())
@@ -77,24 +85,25 @@ impl Stages {
 
 impl Fits {
     /// The rows must be in random order. The targets may be curves of the fit to a `guide`.
+    ///
+    /// Also returns the residuals, in which no row has a part in the effect of its own level or cell.
     pub(super) fn new(
         design: &Design,
         targets: &Columns,
         guide: Option<&[f64]>,
+        aim: Aim,
         monitor: &Monitor,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Vec<Vec<f64>>)> {
         let at_once = targets.width().min(rayon::current_num_threads());
         require_memory(
             "the regression",
             design.rows as f64 * (at_once * (48 + 4 * design.inputs.len())) as f64,
         )?;
         let fits = map_jobs(targets.width(), design.rows, |at| {
-            Stages::fit(design, targets.column(at), guide, monitor)
+            Stages::fit(design, targets.column(at), guide, aim, monitor)
         });
-        Ok(Self {
-            predictors: design.predictors.clone(),
-            targets: fits.into_iter().collect::<Result<_>>()?,
-        })
+        let (targets, residuals) = fits.into_iter().collect::<Result<_>>()?;
+        Ok((Self { predictors: design.predictors.clone(), targets }, residuals))
     }
 
     /// The design of some later rows. Their `columns` stand for those of the fit from `first` on.

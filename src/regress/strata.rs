@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use super::crossed;
 use super::effects::noise_ratio;
 use crate::data::gather;
 use crate::data::variable::{Factor, Variable};
@@ -18,28 +19,42 @@ const MOST_INDICATORS: usize = 600;
 pub(crate) struct Strata {
     /// Where each starts, and then the number of rows.
     bounds: Vec<usize>,
-    /// Which columns of `given` are constant within each.
+    /// Which columns of `given` are constant within each, or are `crossed`.
     pub absorbed: Vec<bool>,
+    /// Large labels that would leave too few rows in each cell. Their effects are taken to add.
+    pub crossed: Vec<Factor>,
 }
 
 impl Strata {
-    /// Also returns the rows in order of their strata.
-    pub fn new(given: &[Variable], rows: usize) -> (Sorted, Self) {
-        let (order, absorbed) = match all_cells(given, rows) {
-            Some(order) => (order, vec![true; given.len()]),
-            None => some_cells(given, rows),
+    /// Also returns the rows in order of their strata. Cells are paid for from the number of independent
+    /// `units` among the rows. Unless it `may_cross`, no label is `crossed`.
+    pub fn new(given: &[Variable], [rows, units]: [usize; 2], may_cross: bool) -> (Sorted, Self) {
+        let (order, absorbed, crossed) = match all_cells(given, rows, units) {
+            Some(order) => (order, vec![true; given.len()], Vec::new()),
+            None => some_cells(given, [rows, units], may_cross),
         };
         let bounds = order.runs().map(|run| run.start).chain([rows]).collect();
-        (order, Self { bounds, absorbed })
+        (order, Self { bounds, absorbed, crossed })
+    }
+
+    /// The strata once the rows are put in an `order` that refines theirs.
+    pub fn reordered(mut self, order: &[u32]) -> Self {
+        self.crossed.iter_mut().for_each(|label| label.codes = gather(&label.codes, order));
+        self
     }
 
     /// One stratum of all the rows, which absorbs none of `width` columns.
     pub fn single(rows: usize, width: usize) -> Self {
-        Self { bounds: vec![0, rows], absorbed: vec![false; width] }
+        Self { bounds: vec![0, rows], absorbed: vec![false; width], crossed: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
         self.bounds.len() - 1
+    }
+
+    /// How many means are fitted, with those of the crossed labels.
+    pub fn means(&self) -> usize {
+        self.len() + self.crossed.iter().map(|label| label.counts.len() - 1).sum::<usize>()
     }
 
     pub fn rows(&self) -> usize {
@@ -48,7 +63,7 @@ impl Strata {
 
     /// Whether these are the cells of all of `given`, which leaves nothing to learn.
     pub fn is_exact(&self) -> bool {
-        self.absorbed.iter().all(|&absorbed| absorbed)
+        self.crossed.is_empty() && self.absorbed.iter().all(|&absorbed| absorbed)
     }
 
     /// Whether there are several, and some column of `given` varies within them.
@@ -88,8 +103,15 @@ impl Strata {
         sizes
     }
 
-    /// Subtracts each stratum's mean.
+    /// Subtracts each stratum's mean, and the effects of the crossed labels.
     pub fn centre(&self, values: &mut [f64]) {
+        self.subtract_means(values);
+        if !self.crossed.is_empty() {
+            crossed::remove(self, values);
+        }
+    }
+
+    pub(super) fn subtract_means(&self, values: &mut [f64]) {
         for rows in self.iter() {
             let mean = sum(&values[rows.clone()]) / rows.len() as f64;
             values[rows].iter_mut().for_each(|value| *value -= mean);
@@ -97,8 +119,13 @@ impl Strata {
     }
 
     /// Adds to `fit` each stratum's mean residual, shrunk towards the overall mean as far as it
-    /// may be noise.
-    pub fn add_cautious_means(&self, fit: &mut [f64], values: &[f64]) {
+    /// may be noise. With crossed labels, it adds the least-squares effects of all.
+    pub fn add_effects(&self, fit: &mut [f64], values: &[f64]) {
+        if !self.crossed.is_empty() {
+            fit.iter_mut().zip(values).for_each(|(fit, value)| *fit = value - *fit);
+            self.centre(fit);
+            return fit.iter_mut().zip(values).for_each(|(fit, value)| *fit = value - *fit);
+        }
         let rows = values.len() as f64;
         let overall = sum_pairs(values, fit, |value, fit| value - fit) / rows;
         fit.iter_mut().for_each(|fit| *fit += overall);
@@ -122,8 +149,8 @@ fn is_discrete(variable: &Variable) -> bool {
 }
 
 /// The cells of all the columns, if they are few enough. Conditioning on them is exact.
-fn all_cells(given: &[Variable], rows: usize) -> Option<Sorted> {
-    let most = if given.iter().all(is_discrete) { rows / 2 } else { rows / 5 };
+fn all_cells(given: &[Variable], rows: usize, units: usize) -> Option<Sorted> {
+    let most = if units == rows && given.iter().all(is_discrete) { rows / 2 } else { units / 5 };
     let mut order = Sorted::all_tied(rows);
     for variable in given {
         if variable.distinct() > most {
@@ -135,7 +162,11 @@ fn all_cells(given: &[Variable], rows: usize) -> Option<Sorted> {
 }
 
 /// The cells of as many discrete columns as are cheap, and of those too fine for indicators.
-fn some_cells(given: &[Variable], rows: usize) -> (Sorted, Vec<bool>) {
+fn some_cells(
+    given: &[Variable],
+    [rows, units]: [usize; 2],
+    may_cross: bool,
+) -> (Sorted, Vec<bool>, Vec<Factor>) {
     let levels = |at: usize| match &given[at] {
         Variable::Factor(factor) => factor.counts.len(),
         Variable::Numeric(_) => 0,
@@ -144,14 +175,22 @@ fn some_cells(given: &[Variable], rows: usize) -> (Sorted, Vec<bool>) {
         (0..given.len()).filter(|&at| is_discrete(&given[at])).collect();
     candidates.sort_by_key(|&at| Reverse(levels(at)));
     let (mut order, mut absorbed) = (Sorted::all_tied(rows), vec![false; given.len()]);
-    let most = (rows / 10).min(2 * rows.isqrt());
+    let (most, mut crossed) = ((units / 10).min(2 * rows.isqrt()), Vec::new());
     for at in candidates {
         let mut finer = order.clone();
         finer.refine(given[at].keys());
         let is_needed = levels(at) > if order.distinct() == 1 { 0 } else { MOST_INDICATORS };
-        if is_needed || finer.distinct() <= most.max(order.distinct()) {
-            (order, absorbed[at]) = (finer, true);
+        let is_cheap = finer.distinct() <= most.max(order.distinct());
+        // A label that nearly follows the others costs fewer means by cells than by its own levels.
+        let is_costly = finer.distinct() > order.distinct() + levels(at);
+        absorbed[at] = is_needed || is_cheap;
+        match &given[at] {
+            Variable::Factor(label) if is_needed && !is_cheap && is_costly && may_cross => {
+                crossed.push(label.clone())
+            }
+            _ if absorbed[at] => order = finer,
+            _ => {}
         }
     }
-    (order, absorbed)
+    (order, absorbed, crossed)
 }

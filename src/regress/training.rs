@@ -2,13 +2,16 @@
 
 use rand::seq::SliceRandom;
 
+use super::basis::Aim;
 use super::design::Design;
-use super::stages::Fits;
+use super::expansion::main_effects;
+use super::stages::{Fits, standardized};
+use super::trees::BoostedTrees;
 use crate::base::memory::require_memory;
 use crate::base::{Monitor, Result, stream};
 use crate::data::clusters::Clusters;
-use crate::data::gather;
 use crate::data::schema::Coded;
+use crate::data::{gather, unselect};
 use crate::numeric::chunks::Columns;
 use crate::numeric::sums::sum_pairs;
 
@@ -38,10 +41,61 @@ impl<'a> TrainingSet<'a> {
         Ok(Self { design: self.design.beside(more), ..self.clone() })
     }
 
-    /// The `targets` must be finite. They may be curves of the fit to a `guide`.
-    pub fn fit(&self, targets: &Columns, guide: Option<&[f64]>) -> Result<Fits> {
-        let guide = guide.map(|guide| gather(guide, &self.order));
-        Fits::new(&self.design, &targets.select(&self.order), guide.as_deref(), self.monitor)
+    /// The `targets` must be finite.
+    pub fn fit(&self, targets: &Columns) -> Result<Fits> {
+        Ok(Fits::new(
+            &self.design,
+            &targets.select(&self.order),
+            None,
+            Aim::Prediction,
+            self.monitor,
+        )?
+        .0)
+    }
+
+    /// A fit that hardly shrinks the effects of levels and cells, and its residuals without each row's
+    /// own part in those. The `targets` may be curves of the fit to a `guide`.
+    pub fn fit_for_test(
+        &self,
+        targets: &Columns,
+        guide: Option<&[f64]>,
+    ) -> Result<(Fits, Vec<Vec<f64>>)> {
+        let (guide, targets) =
+            (guide.map(|guide| gather(guide, &self.order)), targets.select(&self.order));
+        let (fits, residuals) =
+            Fits::new(&self.design, &targets, guide.as_deref(), Aim::Test, self.monitor)?;
+        Ok((fits, residuals.iter().map(|residuals| unselect(residuals, &self.order)).collect()))
+    }
+
+    /// What the learner's trees find in the `residuals` that a basis left of some `fits`.
+    pub fn rough_fits(&self, fits: &Columns, residuals: &Columns) -> Result<Columns> {
+        let (design, fits) = (&self.design, fits.select(&self.order));
+        let mut rough = residuals.select(&self.order);
+        rough.try_for_each_mut(|at, out| {
+            let mut left = out.to_vec();
+            BoostedTrees::fit(design, fits.column(at), &mut left, Aim::Test, self.monitor)?;
+            out.iter_mut().zip(left).for_each(|(out, left)| *out -= left);
+            Ok(())
+        })?;
+        Ok(rough.unselect(&self.order))
+    }
+
+    /// The `most` columns with the clearest main effects on some targets, each given as two `parts`.
+    pub fn leading_columns(&self, parts: [&Columns; 2], most: usize) -> Vec<usize> {
+        let mut columns: Vec<usize> = (0..self.design.inputs.len()).collect();
+        if columns.len() > most {
+            let mut totals = vec![0.0; columns.len()];
+            for at in 0..parts[0].width() {
+                let value =
+                    |&row: &u32| parts.iter().map(|part| part.column(at)[row as usize]).sum();
+                let (target, _) = standardized(&Vec::from_iter(self.order.iter().map(value)));
+                let effects = main_effects(&self.design, &target);
+                totals.iter_mut().zip(effects).for_each(|(total, effect)| *total += effect);
+            }
+            columns.sort_by(|&a, &b| totals[b].total_cmp(&totals[a]));
+            columns.truncate(most);
+        }
+        columns
     }
 
     /// The predictions of `fits` at these rows.
@@ -58,7 +112,13 @@ impl<'a> TrainingSet<'a> {
         for fold in folds {
             let others: Vec<u32> =
                 (0..fold.start).chain(fold.end..rows).map(|row| row as u32).collect();
-            let fits = Fits::new(&design.select(&others), &targets.select(&others), None, monitor)?;
+            let (fits, _) = Fits::new(
+                &design.select(&others),
+                &targets.select(&others),
+                None,
+                Aim::Prediction,
+                monitor,
+            )?;
             let own: Vec<u32> = fold.clone().map(|row| row as u32).collect();
             let predictions = fits.predict(&design.select(&own), monitor)?;
             residuals.for_each_mut(|at, out| {

@@ -3,13 +3,18 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
+
 from condep import _core
+from condep._base.options import choice, real
 from condep._base.results import Result
 from condep._base.runtime import runtime, warn
 from condep._base.types import NanPolicy, TableLike
-from condep._data import read
+from condep._data import PREDICTORS, Data, read
+from condep._infer.estimates import ConfidenceInterval
 from condep._plot import frame
-from condep._plot.ci_test import plot_components
+from condep._plot.ci_test import plot_components, plot_profile
+from condep._test.profile import Profile, profile_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +32,10 @@ class CiTestResult(Result):
         pvalue: The p-value for "x and y are independent given `given`".
         kind: The kind of dependence that adds most to the statistic, which means little unless
             the p-value is small. None if `given` leaves nothing of x or of y to test.
+        partial_correlation: The signed correlation of the residuals of x and y, on the scale of
+            normal scores. None unless each is one ordered or two-level column, and something is
+            left of both. The later of a label's two levels counts as the higher.
+        profile: The shape of the dependence, which `plot` draws. None if nothing was left to test.
         components: Each kind that could be tested, with its own unadjusted p-value.
         effect_size: The largest absolute partial correlation between smooth features of x and y.
         basis_size: The number of functions of `given` that were removed.
@@ -35,17 +44,48 @@ class CiTestResult(Result):
     statistic: float
     pvalue: float
     kind: Kind | None
+    partial_correlation: float | None
+    profile: Profile | None = field(repr=False, compare=False)
     components: tuple[tuple[Kind, float], ...] = field(repr=False)
     effect_size: float = field(repr=False)
     basis_size: int = field(repr=False)
+    # The standard error on Fisher's scale, and its degrees of freedom.
+    _error: tuple[float, ...] = field(repr=False)
+
+    def __repr__(self) -> str:
+        if self.kind is None:
+            return f"CiTestResult(nothing was left to test, pvalue=1, n={self.n})"
+        return super().__repr__()
+
+    def confidence_interval(self, confidence_level: float = 0.95) -> ConfidenceInterval[float]:
+        """The two-sided interval for `partial_correlation`."""
+        if self.partial_correlation is None:
+            raise ValueError(
+                "there is no partial correlation, as nothing was left to test"
+                if self.kind is None
+                else "a partial correlation needs one ordered or two-level column on each side"
+            )
+        packed = self.partial_correlation, *self._error
+        level = real("confidence_level", confidence_level)
+        return ConfidenceInterval(*_core.correlation_interval(packed, level))
 
     def to_frame(self) -> "DataFrame":
         """One row for each kind of dependence, with columns kind and pvalue."""
         return frame(list(self.components), columns=["kind", "pvalue"])
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the evidence for each kind of dependence."""
-        return plot_components(self.components, self.kind, self.pvalue, ax)
+    def plot(
+        self, ax: "Axes | None" = None, *, show: Literal["shape", "evidence"] = "shape"
+    ) -> "Axes":
+        """Draw the shape of the dependence, or the evidence for each kind."""
+        choice("show", show, ("shape", "evidence"))
+        if show == "evidence" or self.profile is None:
+            return plot_components(self.components, self.kind, self.pvalue, ax)
+        along, response, positions, sizes, means, deviations, is_product = self.profile
+        labels = along, response, f"Strongest kind: {self.kind}; p = {self.pvalue:.2g}"
+        errors = deviations / np.sqrt(sizes)
+        return plot_profile(
+            labels, positions, means, errors, None if is_product else deviations, ax
+        )
 
 
 def ci_test(
@@ -53,24 +93,32 @@ def ci_test(
     y: TableLike,
     *,
     given: TableLike | None = None,
+    clusters: TableLike | None = None,
+    serial: bool = False,
     workers: int | None = None,
     nan_policy: NanPolicy = "raise",
     progress: bool | None = None,
 ) -> CiTestResult:
     """Test whether x and y are independent once `given` is known.
 
-    The test learns a basis of functions of `given`, removes it from functions of the ranks of x
-    and of y, and asks whether products of what is left have mean zero. It uses no model and no
-    randomness, and is unchanged by exchanging x and y, reordering rows or renaming levels. (Only
-    `nan_policy="keep"` tells x from y, as it omits the rows with no y.)
+    The test removes the effect of `given` from functions of the ranks of x and of y, compares each
+    row with its neighbours to allow for what that missed, and asks whether products of what is left
+    have mean zero. It uses no model and no randomness, and is unchanged by exchanging x and y,
+    renaming levels or, unless `serial`, reordering rows. (Only `nan_policy="keep"` tells x from y,
+    as it omits the rows with no y.)
 
-    No test is valid for every continuous `given`. This one is valid when its basis can capture
-    how x or y depends on `given`, and when the rows are independent.
+    No test is valid for every continuous `given`. This one is valid when the rows can show how x
+    or y depends on `given`, and when they are independent, or `clusters` or `serial` says how not.
 
     Args:
         x: One or more columns of any kind.
         y: One or more columns of any kind.
         given: The columns to condition on, if any.
+        clusters: One label for each row, such as the person in a panel. Rows of one cluster may
+            depend on each other in any way.
+        serial: Whether the rows are in time order, within each cluster if there are any. The test
+            then also conditions on the recent past of x, y and `given`. `n` leaves out the first
+            rows, which have no past.
         workers: The number of threads; by default, all the cores allowed.
         nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
             in x and `given`, and omits the rows with no y.
@@ -78,7 +126,8 @@ def ci_test(
 
     Raises:
         ValueError: If there are too few rows. It takes 20, and two more for each numeric column
-            of `given`; unordered columns take one or two for each level.
+            of `given`; unordered columns take one or two for each level. Also if there are
+            fewer than 6 clusters, unless `serial`.
 
     Examples:
         >>> import numpy as np, condep
@@ -92,12 +141,33 @@ def ci_test(
         'smooth'
     """
     run = runtime("ci_test", workers, progress)
-    xs, ys, gs = read(run, nan_policy, x=x, y=y, given=given)
-    fields, doubts = _core.ci_test(run, xs.table, ys.table, gs.table)
+    if not isinstance(serial, bool | np.bool_):
+        raise TypeError(f"serial must be True or False, not {serial!r}")
+    arguments = {"x": x, "y": y, "given": given, "clusters": clusters}
+    xs, ys, gs, cs = read(run, nan_policy, ("clusters",), PREDICTORS, **arguments)
+    if clusters is not None:
+        cs.require_one_column()
+    groups = None if clusters is None else cs.table
+    fields, doubts = _core.ci_test(run, xs.table, ys.table, gs.table, groups, bool(serial))
     warn(doubts)
+    if fields["profile"] is not None:
+        fields["profile"] = profile_of(fields["profile"], {"x": xs, "y": ys, "given": gs})
+    if fields["correlation"] is not None:
+        fields["correlation"][0] *= _direction(xs) * _direction(ys)
     return result_of(fields)
+
+
+def _direction(data: Data) -> int:
+    """−1 for a label whose first row has the later level, which Rust takes for the lower."""
+    block = data.blocks[0]
+    if not block.is_unordered:
+        return 1
+    codes = block.values if block.missing is None else np.where(block.missing, np.inf, block.values)
+    return -1 if codes.flat[0] > codes.min() else 1
 
 
 def result_of(fields: dict[str, Any]) -> CiTestResult:
     """The result that Rust's fields describe."""
-    return CiTestResult(**{**fields, "components": tuple(fields["components"])})
+    value, *error = fields.pop("correlation") or [None]
+    fields["components"] = tuple(fields["components"])
+    return CiTestResult(**fields, partial_correlation=value, _error=tuple(error))

@@ -103,6 +103,24 @@ impl Sorted {
         }
     }
 
+    /// Writes each row's bin among `count` of about equal size, and returns a bound on the bins.
+    ///
+    /// Equal values share the bin of their mid-rank. Labels, and few values, each have their own.
+    pub fn write_bins(&self, count: usize, is_labels: bool, bins: &mut [u32]) -> usize {
+        let distinct = self.distinct();
+        if is_labels || distinct <= count {
+            for (run, bin) in self.runs().zip(0..) {
+                self.order[run].iter().for_each(|&row| bins[row as usize] = bin);
+            }
+            return distinct;
+        }
+        let per_rank = count as f64 / (2 * self.len()) as f64;
+        // The half keeps a mid-rank off the edge of a bin, where rounding would decide.
+        let offset = 0.5 / (2 * self.len()) as f64;
+        self.write_scores(bins, |start, end| (f64::from(start + end) * per_rank + offset) as u32);
+        count
+    }
+
     /// Breaks ties by a further variable, which makes the order lexicographic.
     pub fn refine<T: Key>(&mut self, values: &[T]) {
         sorter::refine(self, values);

@@ -15,7 +15,7 @@ const NEARLY_NORMAL: f64 = 0.97;
 /// Below this, bumps are placed among the scores, as the values crowd together (`skewed hills`).
 const FAR_FROM_NORMAL: f64 = 0.9;
 const MOST_HARMONICS: usize = 256;
-/// For a learnt column, and for a prediction. It only saves time.
+/// For a learnt column, and twice as many for a prediction. It only saves time.
 const MOST_LEARNT_HARMONICS: usize = 30;
 
 /// In more dimensions than this, a few hundred bumps resolve nothing.
@@ -46,12 +46,19 @@ impl Aim {
 
     /// Whether a search that left this `share` of a residual variance is worth another.
     pub(super) fn is_progress(self, share: f64) -> bool {
-        self == Self::Test || share < 0.95
+        share < if self == Self::Test { 0.98 } else { 0.95 }
     }
 
-    /// The most terms beyond those required that the dictionary may hold.
-    pub(super) fn most_terms(self) -> usize {
-        if self == Self::Test { 700 } else { 450 }
+    /// What is added to the size of a level before its total is divided by it, if noise is `ratio` times
+    /// as large as the levels' effects. What is shrunk away would bias a test (`two labels`).
+    pub(crate) fn shrinkage(self, ratio: f64) -> f64 {
+        (if self == Self::Test { 0.02 * ratio } else { ratio }).max(1e-9)
+    }
+
+    /// The most terms beyond those required that the dictionary may hold. With more `rows`, a test can
+    /// leave more to its trees and its neighbours.
+    pub(super) fn most_terms(self, rows: usize) -> usize {
+        if self == Self::Test { 190 + 250_000 / (1000 + rows) } else { 450 }
     }
 }
 
@@ -74,6 +81,11 @@ pub(super) enum Source {
     Slopes {
         factor: usize,
         column: usize,
+    },
+    /// The curve of a numeric column, times a term.
+    Modulated {
+        column: usize,
+        term: usize,
     },
     Bumps(Centres),
 }
@@ -137,7 +149,11 @@ impl Dictionary {
             dictionary.chains.insert(0, Chain { terms, source: Source::Products });
         }
         if !is_exact {
-            dictionary.add_pairs(&linear, (rows / 2).min(120));
+            dictionary.add_pairs(
+                &linear,
+                &strata.absorbed,
+                (rows / 2).min(if aim == Aim::Test { 200 } else { 120 }),
+            );
             let continuous = |&column: &usize| dictionary.terms.numerics[column].distinct > 2;
             let columns: Vec<usize> = (0..width).filter(continuous).collect();
             if aim == Aim::Test && (2..=MOST_BUMP_COLUMNS).contains(&columns.len()) {
@@ -237,10 +253,12 @@ impl Dictionary {
 
     /// Offers all products of the linear terms of two columns, if there are at most `most`
     /// (`checkerboard`).
-    fn add_pairs(&mut self, linear: &[Vec<Ingredient>], most: usize) {
+    fn add_pairs(&mut self, linear: &[Vec<Ingredient>], absorbed: &[bool], most: usize) {
         let mut pairs = Vec::new();
         for (position, later) in linear.iter().enumerate() {
-            for &first in linear[..position].iter().flatten() {
+            // The strata already hold the products of their own columns.
+            let earlier = (0..position).filter(|&at| !(absorbed[at] && absorbed[position]));
+            for &first in earlier.flat_map(|at| &linear[at]) {
                 pairs.extend(later.iter().map(|&second| (first, second)));
             }
             if pairs.len() > most {
@@ -278,6 +296,37 @@ impl Dictionary {
         self.chains.push(Chain { terms, source: Source::Slopes { factor, column } });
     }
 
+    /// Adds a chain of the indicators of some `phases`.
+    pub fn add_season(&mut self, phases: Factor) {
+        let (factor, levels) = (self.terms.factors.len(), phases.counts.len());
+        self.terms.factors.push(phases);
+        let terms: Vec<usize> =
+            (1..levels).map(|code| self.terms.add_level(factor, code)).collect();
+        self.ingredients.extend(terms.iter().take(INTERACTING_LEVELS));
+        self.chains.push(Chain { terms, source: Source::Products });
+    }
+
+    /// Adds a chain that lets the slope on `other` vary along a column, unless there is one.
+    pub fn add_modulated(&mut self, column: usize, other: Ingredient) {
+        const HARMONICS: usize = 24;
+        let term = other.term;
+        let exists = |chain: &Chain| matches!(chain.source, Source::Modulated { column: c, term: t } if (c, t) == (column, term));
+        let is_curve =
+            |chain: &Chain| matches!(chain.source, Source::Curve { column: c, .. } if c == column);
+        let Some(curve) =
+            self.chains.iter().position(is_curve).filter(|_| !self.chains.iter().any(exists))
+        else {
+            return;
+        };
+        self.lengthen(curve, HARMONICS.saturating_sub(self.chains[curve].terms.len()));
+        let own: Vec<usize> = self.chains[curve].terms.iter().copied().take(HARMONICS).collect();
+        let terms = own
+            .into_iter()
+            .map(|term| self.add_product(Ingredient { term, mean: 0.0 }, other))
+            .collect();
+        self.chains.push(Chain { terms, source: Source::Modulated { column, term } });
+    }
+
     /// Adds a chain of bumps over some numeric columns, unless there is one (`triple product`).
     pub fn add_bumps(&mut self, columns: &[usize], count: usize) {
         let coordinates: Arc<[usize]> = columns.iter().map(|&at| self.coordinates[at]).collect();
@@ -297,10 +346,10 @@ impl Dictionary {
                 Source::Curve { column, harmonics } => {
                     let useful = self.terms.numerics[*column].distinct - 1;
                     let is_learnt = *column >= self.observed;
-                    let most = if is_learnt || self.aim == Aim::Prediction {
-                        MOST_LEARNT_HARMONICS
-                    } else {
-                        MOST_HARMONICS
+                    let most = match self.aim {
+                        _ if is_learnt => MOST_LEARNT_HARMONICS,
+                        Aim::Prediction => 2 * MOST_LEARNT_HARMONICS,
+                        Aim::Test => MOST_HARMONICS,
                     };
                     if harmonics.len() >= useful.min(most) {
                         return;
@@ -318,7 +367,7 @@ impl Dictionary {
                     let Some(bump) = centres.next() else { return };
                     bump
                 }
-                Source::Products | Source::Slopes { .. } => return,
+                Source::Products | Source::Slopes { .. } | Source::Modulated { .. } => return,
             };
             terms.push(self.terms.add(term));
         }

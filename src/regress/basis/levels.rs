@@ -14,9 +14,8 @@ use crate::numeric::chunks::chunks;
 use crate::numeric::dense::{eigen, product};
 
 impl Basis<'_> {
-    /// For each row i, Σⱼ Hᵢⱼ over the rows j of its level, where H projects on the basis.
-    /// It is 0 for a level of one row.
-    pub fn level_leverages(&self, label: &Factor) -> Result<Vec<f64>> {
+    /// The slopes of each level's indicator on the kept terms, a row for each level that repeats.
+    pub(super) fn level_slopes(&self, label: &Factor) -> Result<Mat<f64>> {
         let mut weights = self.level_sums(label, &self.selection.kept)?;
         solve_lower_triangular_in_place(
             self.factor.as_ref(),
@@ -28,6 +27,13 @@ impl Basis<'_> {
             weights.as_mut().transpose_mut(),
             Par::Seq,
         );
+        Ok(weights)
+    }
+
+    /// For each row i, Σⱼ Hᵢⱼ over the rows j of its level, where H projects on the basis.
+    /// It is 0 for a level of one row.
+    pub fn level_leverages(&self, label: &Factor) -> Result<Vec<f64>> {
+        let weights = self.level_slopes(label)?;
         let mut leverages = vec![0.0; label.codes.len()];
         self.for_each_centred(&self.selection.kept, |at, first, values| {
             let (weights, rows) = (weights.col_as_slice(at), leverages[first..].iter_mut());

@@ -11,6 +11,7 @@
 mod bumps;
 mod dictionary;
 mod gram;
+mod indicators;
 mod levels;
 mod products;
 mod projection;
@@ -18,6 +19,7 @@ mod pursuit;
 mod recipes;
 mod scan;
 mod search;
+mod seasons;
 mod selection;
 mod slopes;
 mod terms;
@@ -28,13 +30,16 @@ use faer::linalg::triangular_solve::solve_upper_triangular_in_place;
 use faer::{Mat, Par};
 
 use super::strata::Strata;
+use crate::base::memory::require_memory;
 use crate::base::{Monitor, Result};
 use crate::data::quantiles::Quantiles;
-use crate::data::variable::{Numeric, Variable};
+use crate::data::variable::{Factor, Numeric, Variable};
 use crate::numeric::chunks::{Columns, map_jobs};
+use crate::numeric::sort::Sorted;
 pub(crate) use dictionary::Aim;
 use dictionary::Dictionary;
 use gram::{Gram, Targets};
+pub(crate) use indicators::{IndicatorFits, Squares};
 pub(crate) use projection::shrink;
 pub(crate) use recipes::Recipes;
 use search::Outcome;
@@ -53,10 +58,19 @@ pub(crate) struct Effort {
     pub caution: f64,
 }
 
+impl Effort {
+    /// For the mean of a continuous column.
+    pub const LOCATION: Self = Self { share: 0.4, searches: 4, caution: 1.0 };
+}
+
 /// A basis only grows, and its methods may be called in any order.
 pub(crate) struct Basis<'a> {
     pub strata: &'a Strata,
     pub monitor: &'a Monitor,
+    /// If rows of one cluster may depend on each other, terms need more evidence and more room.
+    pub clusters: Option<&'a Factor>,
+    /// How many rows were worth one independent row, as a geometric mean over the latest targets.
+    design_effect: f64,
     dictionary: Dictionary,
     gram: Gram,
     selection: Selection,
@@ -73,7 +87,48 @@ impl<'a> Basis<'a> {
     pub fn new(columns: Vec<Variable>, strata: &'a Strata, aim: Aim, monitor: &'a Monitor) -> Self {
         let (dictionary, gram) = (Dictionary::new(columns, strata, aim), Gram::new(strata));
         let (selection, factor, combinations) = (Selection::default(), Mat::new(), Vec::new());
-        Self { strata, monitor, dictionary, gram, selection, factor, linked: 0, combinations }
+        Self {
+            strata,
+            monitor,
+            clusters: None,
+            design_effect: 1.0,
+            dictionary,
+            gram,
+            selection,
+            factor,
+            linked: 0,
+            combinations,
+        }
+    }
+
+    /// The least-squares fits of some `targets` on a basis for a test, and the size of that basis.
+    /// `None` if there are too few rows.
+    pub fn fit_for_test(
+        mut given: Vec<Variable>,
+        targets: &Columns,
+        monitor: &Monitor,
+    ) -> Result<Option<(Columns, usize)>> {
+        let (Sorted { order, .. }, strata) = Strata::new(&given, [targets.rows; 2], true);
+        if targets.rows < Self::fewest_rows(&given, &strata) {
+            return Ok(None);
+        }
+        given.iter_mut().for_each(|variable| variable.reorder(&order));
+        let (strata, targets) = (strata.reordered(&order), targets.select(&order));
+        let mut basis = Basis::new(given, &strata, Aim::Test, monitor);
+        require_memory("the fit on given", basis.bytes())?;
+        basis.extend(&targets, Effort::LOCATION)?;
+        Ok(Some((basis.fit(&targets)?.unselect(&order), basis.size())))
+    }
+
+    /// The rows that a test needs, once the linear terms and levels of `given` have had theirs.
+    pub fn fewest_rows(given: &[Variable], strata: &Strata) -> usize {
+        const SPARE_ROWS: usize = 20;
+        let columns = given.iter().zip(&strata.absorbed).filter(|pair| !pair.1);
+        let linear_terms = columns.map(|(variable, _)| match variable {
+            Variable::Numeric(_) => 1,
+            Variable::Factor(factor) => factor.counts.len() - 1,
+        });
+        SPARE_ROWS + strata.means() - 1 + 2 * linear_terms.sum::<usize>()
     }
 
     /// About the memory that growing it takes.
@@ -99,11 +154,11 @@ impl<'a> Basis<'a> {
 
     /// The number of functions, counting the mean of each stratum.
     pub fn size(&self) -> usize {
-        self.strata.len() + self.selection.kept.len()
+        self.strata.means() + self.selection.kept.len()
     }
 
     fn degrees(&self) -> usize {
-        self.strata.rows() - self.strata.len()
+        self.strata.rows() - self.strata.means()
     }
 
     /// Adds the terms that explain `columns`.
@@ -127,13 +182,18 @@ impl<'a> Basis<'a> {
         let caution = effort.caution * aim.caution(self.strata.rows());
         let (mut round, mut known, mut outcome) = (0, 0, Outcome::Unfinished);
         let mut before = vec![f64::INFINITY; columns.width()];
+        let design_effects = self.design_effects(columns)?;
+        let logs = design_effects.iter().map(|&effect| libm::log(effect));
+        self.design_effect = libm::exp(logs.sum::<f64>() / columns.width().max(1) as f64);
         loop {
             let targets =
                 self.gram.update((&self.dictionary.terms, self.strata, self.monitor), columns)?;
             let required = self.dictionary.required.len();
-            let most =
-                required + (effort.share * self.degrees().saturating_sub(required) as f64) as usize;
-            let selector = Selector::new(&self.gram, &targets, self.degrees(), most);
+            let most = required
+                + (effort.share / self.design_effect
+                    * self.degrees().saturating_sub(required) as f64) as usize;
+            let selector = Selector::new(&self.gram, &targets, self.degrees(), most)
+                .with_design_effects(&design_effects);
             self.adopt(selector.run(&self.dictionary, caution, self.monitor)?);
 
             let Selection { kept, left, .. } = &self.selection;
@@ -152,6 +212,23 @@ impl<'a> Basis<'a> {
         }
     }
 
+    /// For each of some `columns`, how many rows of its residual are worth one independent row.
+    fn design_effects(&mut self, columns: &Columns) -> Result<Vec<f64>> {
+        /// Blocks of a series are not quite independent, and terms that single out a spell of it are
+        /// seldom needed (`unemployment`).
+        const LEAST_EFFECT: f64 = 2.0;
+        let Some(clusters) = self.clusters else { return Ok(vec![1.0; columns.width()]) };
+        let targets =
+            self.gram.update((&self.dictionary.terms, self.strata, self.monitor), columns)?;
+        let selector = Selector::new(&self.gram, &targets, self.degrees(), 0);
+        self.adopt(selector.fill(&self.dictionary.required, &[], self.monitor)?);
+        let mut residuals = columns.clone();
+        self.remove_related(&mut residuals, &targets)?;
+        Ok((0..columns.width())
+            .map(|at| clusters.between(residuals.column(at), 0).max(LEAST_EFFECT))
+            .collect())
+    }
+
     fn adopt(&mut self, selection: Selection) {
         (self.factor, self.selection) = (selection.factor(), selection);
     }
@@ -162,7 +239,10 @@ impl<'a> Basis<'a> {
         const PER_COLUMN: usize = 6;
         const MOST_EXTRA: usize = 24;
         let kept = &self.selection.kept;
-        let spare = (self.degrees() * 2 / 5).saturating_sub(kept.len()).min(self.degrees() / 5);
+        // Smooth terms mostly tell clusters apart, and those are few (`thirty clusters`).
+        let cost = if self.clusters.is_some() { self.design_effect.powi(2) } else { 1.0 };
+        let degrees = (self.degrees() as f64 / cost) as usize;
+        let spare = (degrees * 2 / 5).saturating_sub(kept.len()).min(degrees / 5);
         let columns = self.strata.absorbed.len();
         // The more that was found beyond linear terms, the more is likely to have been missed.
         let found = kept.len().saturating_sub(columns).min(MOST_EXTRA);

@@ -11,10 +11,13 @@ use super::Basis;
 use super::gram::Targets;
 use super::terms::Terms;
 use crate::base::{Monitor, Result};
+use crate::data::variable::Factor;
 use crate::numeric::chunks::{CHUNK, Columns, Lane, chunks, lane_matrix};
 use crate::numeric::dense::{add_product, product, row_products};
 use crate::numeric::simd::vectorized;
 use crate::regress::strata::Strata;
+
+const CROSSED_TURNS: usize = 3;
 
 impl Basis<'_> {
     /// The targets' coordinates on the orthonormalised basis.
@@ -45,8 +48,12 @@ impl Basis<'_> {
 
     /// Replaces columns by their least-squares residuals.
     pub fn remove(&self, columns: &mut Columns) -> Result<()> {
-        let targets = self.gram.relate_some(self.context(), &self.selection.kept, columns)?;
-        self.remove_related(columns, &targets)
+        // The terms are not orthogonal to crossed labels, so the two are removed by turns.
+        for _ in 0..if self.strata.crossed.is_empty() { 1 } else { CROSSED_TURNS } {
+            let targets = self.gram.relate_some(self.context(), &self.selection.kept, columns)?;
+            self.remove_related(columns, &targets)?;
+        }
+        Ok(())
     }
 
     /// The least-squares fits of some columns.
@@ -88,7 +95,7 @@ impl Basis<'_> {
         }
         let mut fits = Columns::zeros(rows, columns.width());
         self.add(1.0, effects, &mut fits)?;
-        fits.for_each_mut(|at, fit| self.strata.add_cautious_means(fit, columns.column(at)));
+        fits.for_each_mut(|at, fit| self.strata.add_effects(fit, columns.column(at)));
         Ok(fits)
     }
 
@@ -132,6 +139,11 @@ impl Basis<'_> {
                 let mut left = [0.0; CHUNK];
                 for (stratum, run) in self.strata.within(&chunk) {
                     left[run].fill((1.0 - 1.0 / self.strata.size(stratum)) * (1.0 - mean));
+                }
+                for Factor { codes, counts } in &self.strata.crossed {
+                    for (left, &code) in left.iter_mut().zip(&codes[chunk.clone()]) {
+                        *left -= f64::from(counts[code as usize]).recip();
+                    }
                 }
                 // The inverse is triangular, so early directions read only the early terms.
                 for first in (0..exact.len()).step_by(BAND) {

@@ -21,8 +21,8 @@ pub(super) fn scan(numeric: &Numeric, residuals: &[&[f64]], bar: f64) -> Finding
     let rows = numeric.ranks.len();
     for residual in residuals.iter().filter(|_| numeric.distinct > 3) {
         let (coarse, _) =
-            running_sums(&numeric.ranks, residual, (rows / 3).clamp(64, COARSE_SLOTS));
-        finding.harmonics = finding.harmonics.max(harmonics_needed(&coarse));
+            running_sums(&numeric.ranks, residual, (rows / 2).clamp(64, COARSE_SLOTS));
+        finding.harmonics = finding.harmonics.max(harmonics_needed(&coarse, rows));
         if sharpest_jump(&coarse, 0.8 * bar).is_some() {
             let (fine, shift) = running_sums(&numeric.ranks, residual, FINE_SLOTS);
             finding.steps.extend(sharpest_jump(&fine, bar).map(|slot| (slot as u32) << shift));
@@ -88,7 +88,7 @@ fn sharpest_jump(running: &[[f64; 2]], mut bar: f64) -> Option<usize> {
 }
 
 /// Twice the number of bins whose sums are most clearly larger than chance, or 0.
-fn harmonics_needed(running: &[[f64; 2]]) -> usize {
+fn harmonics_needed(running: &[[f64; 2]], rows: usize) -> usize {
     let slots = running.len() - 1;
     let (mut best, mut bar) = (0, 4.5);
     for power in 3..=slots.ilog2().min(8) {
@@ -98,7 +98,9 @@ fn harmonics_needed(running: &[[f64; 2]]) -> usize {
                 (running[(bin * slots) >> power], running[((bin + 1) * slots) >> power]);
             [high[0] - low[0], high[1] - low[1]]
         };
-        let score = excess_score((0..bins).map(bin));
+        // That score takes the groups for large. The square of a sum of m rows varies less by this factor.
+        let size = (rows / bins).max(2) as f64;
+        let score = excess_score((0..bins).map(bin)) * ((size + 2.0) / (size - 1.0)).sqrt();
         if score > bar {
             (best, bar) = (2 * bins, score);
         }

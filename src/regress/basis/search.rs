@@ -6,7 +6,7 @@ use super::dictionary::{Aim, Chain, Ingredient, Source, first_bumps};
 use super::gram::Targets;
 use super::selection::with_margin;
 use super::terms::Term;
-use super::{Basis, products, pursuit, scan, slopes};
+use super::{Basis, products, pursuit, scan, seasons, slopes};
 use crate::base::Result;
 use crate::numeric::chunks::{Columns, chunks, map_jobs};
 use crate::numeric::sums::dot;
@@ -38,8 +38,9 @@ impl Basis<'_> {
         caution: f64,
     ) -> Result<Outcome> {
         let before = self.terms().len();
-        let most = (self.dictionary.required.len() + self.dictionary.aim.most_terms())
-            .min(MEANS_BYTES / 8 / self.strata.len());
+        let most = (self.dictionary.required.len()
+            + self.dictionary.aim.most_terms(self.strata.rows()))
+        .min(MEANS_BYTES / 8 / self.strata.len());
         if before >= most {
             return Ok(Outcome::Nothing);
         }
@@ -47,11 +48,19 @@ impl Basis<'_> {
         let residuals: Vec<&[f64]> = open.iter().map(|&(at, _)| residuals.column(at)).collect();
 
         self.offer_products(&residuals, caution)?;
+        let lacks_products = self.terms().len() > before;
         let harmonics = self.offer_steps(&residuals, caution)?;
         let is_for_test = self.dictionary.aim == Aim::Test;
+        if lacks_products {
+            self.offer_modulated();
+        }
         if is_for_test {
             self.offer_joint_steps(&residuals)?;
             self.offer_slopes(&residuals, most)?;
+            if round == 0 {
+                self.offer_seasons(&residuals);
+            }
+
             if round == 0 {
                 // The kept terms explain part of a curve along an index, and what they leave of it
                 // no longer follows the index. So this search reads the targets themselves.
@@ -147,8 +156,8 @@ impl Basis<'_> {
         has_needs
     }
 
-    /// Tries a step in place of either half of the strongest products, and of both (`checkerboard`).
-    fn offer_joint_steps(&mut self, residuals: &[&[f64]]) -> Result<()> {
+    /// The two halves of each of the strongest products.
+    fn strongest_products(&self) -> Vec<[Ingredient; 2]> {
         const MOST_PRODUCTS: usize = 2;
         let halves = |&term: &usize| match self.terms().recipes[term] {
             Term::Product(terms, means) if terms[0] != terms[1] => {
@@ -156,9 +165,30 @@ impl Basis<'_> {
             }
             _ => None,
         };
-        let products: Vec<_> =
-            self.selection.strong.iter().filter_map(halves).take(MOST_PRODUCTS).collect();
-        for halves in products {
+        self.selection.strong.iter().filter_map(halves).take(MOST_PRODUCTS).collect()
+    }
+
+    /// The one numeric column that a term reads, if there is only one.
+    fn only_column(&self, term: usize) -> Option<usize> {
+        let mut columns = Vec::new();
+        self.dictionary.columns_of(term, &mut columns);
+        (columns.len() == 1).then(|| columns[0])
+    }
+
+    /// Tries a whole curve in place of either half of the strongest product (`nearly determined`).
+    fn offer_modulated(&mut self) {
+        for [first, second] in self.strongest_products().into_iter().take(1) {
+            for (half, other) in [(first, second), (second, first)] {
+                if let Some(column) = self.only_column(half.term) {
+                    self.dictionary.add_modulated(column, other);
+                }
+            }
+        }
+    }
+
+    /// Tries a step in place of either half of the strongest products, and of both (`checkerboard`).
+    fn offer_joint_steps(&mut self, residuals: &[&[f64]]) -> Result<()> {
+        for halves in self.strongest_products() {
             let ranks = map_jobs(2, self.strata.rows(), |at| {
                 self.step_for(halves[at], halves[1 - at], residuals)
             });
@@ -186,9 +216,7 @@ impl Basis<'_> {
         other: Ingredient,
         residuals: &[&[f64]],
     ) -> Result<Option<(usize, u32)>> {
-        let mut columns = Vec::new();
-        self.dictionary.columns_of(half.term, &mut columns);
-        let [column] = columns[..] else { return Ok(None) };
+        let Some(column) = self.only_column(half.term) else { return Ok(None) };
         let (mut evaluator, mut weights) = (self.terms().evaluator(&[other.term]), Vec::new());
         for chunk in chunks(0..self.strata.rows()) {
             weights
@@ -223,6 +251,15 @@ impl Basis<'_> {
             }
         }
         Ok(())
+    }
+
+    fn offer_seasons(&mut self, residuals: &[&[f64]]) {
+        let find = |column: usize| seasons::phases(&self.observed()[column], residuals);
+        for phases in
+            map_jobs(self.dictionary.observed, self.strata.rows(), find).into_iter().flatten()
+        {
+            self.dictionary.add_season(phases);
+        }
     }
 
     /// Offers bumps over the few columns that are seen to act together (`hills among many`).

@@ -58,6 +58,8 @@ pub(super) struct Selector<'a> {
     residuals: Targets,
     /// Residual sums of squares below these are rounding errors.
     floors: Vec<f64>,
+    /// How many times a term's t² is too large by chance, for each target.
+    design_effects: Vec<f64>,
     /// The rows, less the strata.
     degrees: usize,
     most: usize,
@@ -74,9 +76,14 @@ impl<'a> Selector<'a> {
                 squares: targets.squares.clone(),
             },
             floors: targets.squares.iter().map(|squares| 1e-11 * squares + 1e-13).collect(),
+            design_effects: vec![1.0; targets.squares.len()],
             degrees,
             most,
         }
+    }
+
+    pub fn with_design_effects(self, design_effects: &[f64]) -> Self {
+        Self { design_effects: design_effects.to_vec(), ..self }
     }
 
     pub fn run(
@@ -185,11 +192,12 @@ impl<'a> Selector<'a> {
         self.selection.kept.len() >= self.most
     }
 
-    /// The variance of each target's residual.
+    /// The variance of each target's residual, times its design effect.
     fn noise(&self) -> Vec<f64> {
         let degrees = (self.degrees - self.selection.kept.len()) as f64;
         let squares = self.residuals.squares.iter().zip(&self.floors);
-        squares.map(|(squares, floor)| (squares / degrees).max(*floor)).collect()
+        let variances = squares.map(|(squares, floor)| (squares / degrees).max(*floor));
+        variances.zip(&self.design_effects).map(|(variance, effect)| variance * effect).collect()
     }
 
     fn strongest(&self, eligible: &[bool], caution: f64) -> Option<usize> {

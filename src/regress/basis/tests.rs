@@ -57,7 +57,7 @@ fn residuals(hat: &Mat<f64>, target: &[f64]) -> Vec<f64> {
 fn residuals_and_leverages_are_those_of_the_hat_matrix() {
     let (mut given, monitor, z) = (variables(3), Monitor::default(), normal(0));
     given.push(Variable::Factor(Factor::new((0..ROWS as u32).map(|row| row / 100).collect(), 4)));
-    let (_, strata) = Strata::new(&given, ROWS);
+    let (_, strata) = Strata::new(&given, [ROWS; 2], true);
     let mut basis = Basis::new(given, &strata, Aim::Test, &monitor);
     let target = noisy(|row| z[row].sin() + z[row] * (row / 100) as f64);
     let mut columns = Columns::single(target.clone());

@@ -9,10 +9,11 @@ mod tree;
 
 use rayon::prelude::*;
 
+use super::basis::Aim;
 use super::design::{Design, Predictor};
 use crate::base::{Monitor, Result, stream};
 use crate::data::quantiles::Quantiles;
-use crate::numeric::sums::{dot, level_totals};
+use crate::numeric::sums::{dot, level_totals, sum_pairs};
 use grow::{Grower, step};
 use tree::{RegressionTree, Splittable};
 
@@ -22,6 +23,11 @@ const ROWS_PER_HELD_OUT: usize = 7;
 /// Enough to judge a tree by, or to place quantiles.
 const ENOUGH_ROWS: usize = 1 << 15;
 const MOST_TREES: usize = 120;
+/// A test compares neighbours for what more trees would find, which is quicker.
+const MOST_TREES_FOR_TEST: usize = 40;
+/// For a test, the held-out error must fall by this many standard errors. Trees that fit noise take up
+/// some of the dependence (`binary`).
+const SURE_FOR_TEST: f64 = 1.5;
 /// This many times the best number of trees are kept. The held-out error is flat past its least, and
 /// the leaves are then refitted on more rows. What too few trees miss would also bias a test.
 const OVERSHOOT: usize = 2;
@@ -51,6 +57,7 @@ impl BoostedTrees {
         design: &Design,
         earlier: &[f64],
         residuals: &mut [f64],
+        aim: Aim,
         monitor: &Monitor,
     ) -> Result<Self> {
         let quantiles = Quantiles::of(&earlier[..earlier.len().min(ENOUGH_ROWS)]);
@@ -61,12 +68,19 @@ impl BoostedTrees {
         let (mut grower, mut trial) = (Grower::new(&columns, rows), residuals.to_vec());
         let error = |residuals: &[f64]| dot(&residuals[..held_out], &residuals[..held_out]);
         let (mut trees, mut best) = (Vec::new(), (0, error(&trial)));
-        while trees.len() < MOST_TREES.min(OVERSHOOT * best.0 + PATIENCE) {
+        let most = if aim == Aim::Test { MOST_TREES_FOR_TEST } else { MOST_TREES };
+        while trees.len() < most.min(OVERSHOOT * best.0 + PATIENCE) {
             monitor.check()?;
             let tree = grower.grow(&trial, held_out..rows, &mut rng);
             add_trees(std::slice::from_ref(&tree), &columns, -1.0, &mut trial, monitor)?;
             trees.push(tree);
-            if error(&trial) < best.1 {
+            let is_sure = || {
+                let moved =
+                    sum_pairs(&trial[..held_out], &residuals[..held_out], |a, b| (a - b) * (a - b));
+                let noise = 2.0 * (moved * error(&trial) / held_out as f64).sqrt();
+                error(residuals) - error(&trial) > SURE_FOR_TEST * noise
+            };
+            if error(&trial) < best.1 && (aim == Aim::Prediction || is_sure()) {
                 best = (trees.len(), error(&trial));
             }
         }

@@ -53,7 +53,7 @@ impl Search<'_> {
         };
         let training =
             TrainingSet::new(&Schema::of(&table).code_original(&table), &clusters, &monitor)?;
-        let fit = training.fitted(&training.fit(&Columns::single(target).select(&order), None)?)?;
+        let fit = training.fitted(&training.fit(&Columns::single(target).select(&order))?)?;
         let fit = Table::from(Column::real(fit.unselect(&order).column(0))?);
         let axes = Axis::all(&fit, "x", self.scale, &monitor)?;
         self.graph_of(others.iter().map(|&at| &self.problem.x[at]).chain(&axes))

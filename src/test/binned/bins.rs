@@ -22,32 +22,9 @@ fn root(base: usize, power: f64) -> usize {
     (libm::pow(base as f64, power) * (1.0 - 1e-12)).ceil() as usize
 }
 
-/// Writes each row's bin, and returns a bound on the bins.
-///
-/// Equal values share the bin of their mid-rank. Labels, and few values, each have their own.
-pub(super) fn write_bins(
-    sorted: &Sorted,
-    count: usize,
-    is_labels: bool,
-    bins: &mut [u32],
-) -> usize {
-    let distinct = sorted.distinct();
-    if is_labels || distinct <= count {
-        for (run, bin) in sorted.runs().zip(0..) {
-            sorted.order[run].iter().for_each(|&row| bins[row as usize] = bin);
-        }
-        return distinct;
-    }
-    let per_rank = count as f64 / (2 * sorted.len()) as f64;
-    // The half keeps a mid-rank off the edge of a bin, where rounding would decide.
-    let offset = 0.5 / (2 * sorted.len()) as f64;
-    sorted.write_scores(bins, |start, end| (f64::from(start + end) * per_rank + offset) as u32);
-    count
-}
-
 pub(super) fn bins_of(Ranked { column, sorted }: &Ranked, count: usize) -> (Vec<u32>, usize) {
     let mut bins = vec![0; column.len()];
-    let bound = write_bins(sorted, count, column.is_categorical(), &mut bins);
+    let bound = sorted.write_bins(count, column.is_categorical(), &mut bins);
     (bins, bound)
 }
 

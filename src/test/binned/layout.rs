@@ -5,8 +5,10 @@ use rayon::prelude::*;
 use super::canonical::{Canonical, Ranked};
 use super::local::MOST_UNEQUAL_ROWS;
 use super::strata::{Neighborhoods, Space};
+use super::trend::Trend;
 use crate::base::parallel::join;
 use crate::base::{Monitor, Result};
+use crate::data::ids::evidence_of_ids;
 
 /// The fewest rows that halving leaves in a stratum, tried in turn. A stratum of m rows keeps
 /// 1/m of the signal in each permutation, so small ones cost power.
@@ -33,25 +35,40 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub fn new(data: &Canonical, bins: usize, monitor: &Monitor) -> Result<Self> {
+    /// The strata, and the trend of y unless they make it needless.
+    pub fn with_trend(
+        data: &Canonical,
+        bins: usize,
+        monitor: &Monitor,
+    ) -> Result<(Self, Option<Trend>)> {
+        let mut layout = Self::new(data, &vec![false; data.given.len()], bins, monitor)?;
+        let trend = if layout.is_exact() { None } else { Trend::new(data, monitor)? };
+        // Copied rows agree too, and have their own warning.
+        if let Some(residuals) =
+            trend.as_ref().filter(|_| data.warning.is_none()).map(Trend::residuals)
+        {
+            let are_ids: Vec<bool> =
+                data.given.iter().map(|column| is_id(column, &residuals)).collect();
+            if are_ids.contains(&true) {
+                layout = Self::new(data, &are_ids, bins, monitor)?;
+            }
+        }
+        let trend = trend.filter(|_| !layout.is_exact());
+        Ok((layout, trend))
+    }
+
+    /// The columns of `given` that `are_ids` count as labels.
+    fn new(data: &Canonical, are_ids: &[bool], bins: usize, monitor: &Monitor) -> Result<Self> {
         let (space, (x, y)) = join(
             20 * data.order.len(),
-            || Space::new(&data.given, data.order.len()),
+            || Space::new(&data.given, are_ids, data.order.len()),
             || (data.x.par_iter().map(Ranked::ranks).collect::<Vec<_>>(), data.y.ranks()),
         );
         let of_size = |size| Self::of_size(&space, (size, bins), (&x, &y), monitor);
         let layout = of_size(STRATUM_SIZES[0])?;
         let has_ties = data.given.iter().all(|column| !column.sorted.ties.is_empty());
-        if has_ties && !layout.is_exact() {
-            let mixed = Mixed::new(&layout.fine, &space);
-            let mut columns = x.iter().zip(&layout.x_drifts).chain([(&y, &layout.y_drift)]);
-            // Copied rows agree too, and have their own warning.
-            let can_tell = data.warning.is_none();
-            if mixed.repeats >= MANY_REPEATS
-                || (can_tell && columns.any(|(ranks, &drift)| mixed.jump(ranks, drift) > SURE))
-            {
-                return Ok(Self::exact(space.divide(1, None, monitor)?));
-            }
+        if has_ties && !layout.is_exact() && repeats(&layout.fine, &space) >= MANY_REPEATS {
+            return Ok(Self::exact(space.divide(1, None, monitor)?));
         }
         match layout.bias(layout.y_drift) > SLIGHT_BIAS {
             true => of_size(STRATUM_SIZES[1]),
@@ -115,44 +132,19 @@ impl Layout {
     }
 }
 
-/// The strata that join unequal rows, which is sound only if near values act alike. Ids do not.
-struct Mixed<'a> {
-    space: &'a Space,
-    strata: Vec<&'a [u32]>,
-    /// The share of their rows that equal an earlier one in `given`.
-    repeats: f64,
+/// In the strata that join unequal rows, the share of rows that equal an earlier one in `given`.
+fn repeats(strata: &Neighborhoods, space: &Space) -> f64 {
+    let all = strata.strata.iter().map(|range| &strata.order[range.clone()]);
+    let mixed = all.filter(|rows| rows.iter().any(|&row| !space.are_equal(row, rows[0])));
+    let (repeats, total) = mixed.fold((0, 0), |(repeats, total), rows| {
+        let is_repeat = |&at: &usize| rows[..at].iter().any(|&row| space.are_equal(row, rows[at]));
+        (repeats + (1..rows.len()).filter(is_repeat).count(), total + rows.len())
+    });
+    repeats as f64 / total as f64
 }
 
-impl<'a> Mixed<'a> {
-    fn new(strata: &'a Neighborhoods, space: &'a Space) -> Self {
-        let all = strata.strata.iter().map(|range| &strata.order[range.clone()]);
-        let strata: Vec<_> =
-            all.filter(|rows| rows.iter().any(|&row| !space.are_equal(row, rows[0]))).collect();
-        let repeats = |rows: &&[u32]| {
-            let is_repeat =
-                |&at: &usize| rows[..at].iter().any(|&row| space.are_equal(row, rows[at]));
-            (1..rows.len()).filter(is_repeat).count()
-        };
-        let rows: usize = strata.iter().map(|rows| rows.len()).sum();
-        let repeats = strata.iter().map(repeats).sum::<usize>() as f64 / rows as f64;
-        Self { space, strata, repeats }
-    }
-
-    /// By how many standard errors near rows differ more than equal rows do, beyond their `drift`.
-    fn jump(&self, values: &[f64], drift: f64) -> f64 {
-        let excess = |rows: &&[u32]| {
-            let (mut squares, mut pairs) = ([0.0; 2], [0.0; 2]);
-            for (at, &a) in rows.iter().enumerate() {
-                for &b in &rows[..at] {
-                    let kind = usize::from(self.space.are_equal(a, b));
-                    squares[kind] += (values[a as usize] - values[b as usize]).powi(2);
-                    pairs[kind] += 1.0;
-                }
-            }
-            (pairs[1] > 0.0).then(|| (1.0 - drift) * squares[0] / pairs[0] - squares[1] / pairs[1])
-        };
-        let (sum, squares) = (self.strata.iter().filter_map(excess))
-            .fold((0.0, 0.0), |(sum, squares), excess| (sum + excess, squares + excess * excess));
-        sum / f64::max(squares, f64::MIN_POSITIVE).sqrt()
-    }
+fn is_id(Ranked { column, sorted }: &Ranked, residuals: &[f64]) -> bool {
+    !column.is_categorical()
+        && !sorted.ties.is_empty()
+        && evidence_of_ids(&sorted.scores(|start, end| start + end), residuals) > SURE
 }

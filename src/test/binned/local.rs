@@ -1,137 +1,157 @@
-//! Permuting y within strata, while each row keeps its own trend in `given`.
+//! Permuting y within strata, each permutation as often as y's trend in `given` makes it likely.
 //!
 //! Even nearest rows differ in `given`, most of all in its tails. A plain exchange would erase that
-//! much of y's trend, which x shares, and so make the observed data look dependent. The
-//! problem `strong` of `benches/python/problems.py` needs this.
+//! much of y's trend, which x shares, and so make the observed data look dependent. This is the test of
+//! Berrett, Wang, Barber and Samworth, "The conditional permutation test for independence while
+//! controlling for confounders" (2020), with a normal likelihood.
 
 use std::ops::Range;
 
-use rand::Rng;
 use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
 use rayon::prelude::*;
 
-use super::canonical::{Canonical, Ranked};
 use super::strata::Neighborhoods;
-use crate::base::{Monitor, Result};
-use crate::data::clusters::Clusters;
-use crate::data::schema::Schema;
-use crate::data::{Column, Table, gather};
-use crate::numeric::chunks::Columns;
-use crate::numeric::sort::NormalScores;
-use crate::regress::TrainingSet;
+use super::trend::Trend;
+use crate::base::{Generator, Result, stream};
 use crate::test::sampler::{Draw, Sampler};
 
 /// A larger stratum holds rows that are equal in `given`, and so have one trend.
 pub(super) const MOST_UNEQUAL_ROWS: usize = 7;
+/// A small stratum's permutations are drawn once, and each resample picks among them. As the observed
+/// order is one of them, it is exchangeable with the resamples.
+const POOL: usize = 32;
 
-/// The normal scores of y, and the part of them that `given` predicts. Only ranks are used.
-pub(super) struct Trend<'a> {
-    /// The rows in the order of y.
-    order: &'a [u32],
-    scores: Vec<f64>,
-    centres: Vec<f64>,
-}
-
-impl<'a> Trend<'a> {
-    pub fn new(data: &'a Canonical, is_needed: bool, monitor: &Monitor) -> Result<Self> {
-        let Canonical { y, given, .. } = data;
-        let (order, normal) = (&y.sorted.order, NormalScores::new(y.column.len()));
-        let scores = normal.of(&y.sorted);
-        if !is_needed || y.column.is_categorical() {
-            return Ok(Self { order, centres: vec![0.0; scores.len()], scores });
-        }
-        let predictor = |Ranked { column, sorted }: &Ranked| match column.is_categorical() {
-            true => Ok(column.clone()),
-            false => Column::real(normal.of(sorted)),
-        };
-        let given = Table::new(given.par_iter().map(predictor).collect::<Result<Vec<_>>>()?)?;
-        let (columns, clusters) =
-            (Schema::of(&given).code_original(&given), Clusters::independent(scores.len()));
-        let training = TrainingSet::new(&columns, &clusters, monitor)?;
-        let fitted = training.fitted(&training.fit(&Columns::single(scores.clone()), None)?)?;
-        Ok(Self { order, centres: fitted.column(0).to_vec(), scores })
-    }
-
-    pub fn residuals(&self) -> Vec<f64> {
-        self.scores.iter().zip(&self.centres).map(|(score, centre)| score - centre).collect()
-    }
-
-    /// Each bin that has rows, with the score at which it ends. That is halfway to the next
-    /// observed score, so a small shift leaves a discrete y as it is.
-    fn bin_ends(&self, bins: &[u32]) -> Vec<(u32, f64)> {
-        let order = self.order;
-        let end = |pair: &[u32]| {
-            let (last, next) = (pair[0] as usize, pair[1] as usize);
-            let halfway = (self.scores[last] + self.scores[next]) / 2.0;
-            (bins[last] != bins[next]).then_some((bins[last], halfway))
-        };
-        let top = order.last().map(|&row| (bins[row as usize], f64::INFINITY));
-        order.windows(2).filter_map(end).chain(top).collect()
-    }
-}
+/// For each row, in three bits, the row whose y it takes.
+type Permutation = u32;
+const IDENTITY: Permutation = 0o6543210;
+type Likelihoods = [[f64; MOST_UNEQUAL_ROWS]; MOST_UNEQUAL_ROWS];
 
 /// Draws the bins of y, for rows in the strata's order.
 pub(super) struct LocalPermutation {
     strata: Vec<Range<usize>>,
-    /// For each row of a small stratum, its bin with the residual of each member in turn.
-    outcomes: Vec<f32>,
-    /// All the permutations of each small size.
-    permutations: Vec<Vec<[u8; MOST_UNEQUAL_ROWS]>>,
-    has_trend: bool,
+    /// One for each stratum if there is a trend.
+    pools: Vec<[Permutation; POOL]>,
 }
 
 impl LocalPermutation {
-    pub fn new(strata: &Neighborhoods, trend: &Trend, bins: &[u32]) -> Self {
-        let has_trend = trend.centres.iter().any(|&centre| centre != 0.0);
-        let (ends, mut outcomes) = (trend.bin_ends(bins), Vec::new());
-        let small =
-            strata.strata.iter().filter(|range| has_trend && range.len() <= MOST_UNEQUAL_ROWS);
-        for range in small {
-            let rows = &strata.order[range.clone()];
-            let (scores, centres) = (gather(&trend.scores, rows), gather(&trend.centres, rows));
-            for own in &centres {
-                outcomes.extend(scores.iter().zip(&centres).map(|(score, centre)| {
-                    ends[ends.partition_point(|end| end.1 < score + (own - centre))].0 as f32
-                }));
+    pub fn new(
+        Neighborhoods { order, strata }: &Neighborhoods,
+        trend: Option<&Trend>,
+        seed: u64,
+    ) -> Self {
+        let strata: Vec<_> = strata.iter().filter(|range| range.len() > 1).cloned().collect();
+        let pool = |trend: &Trend, range: &Range<usize>| match range.len() {
+            ..=MOST_UNEQUAL_ROWS => {
+                let mut rng = stream(!seed, range.start as u64);
+                draw_pool(&likelihoods(&order[range.clone()], trend), range.len(), &mut rng)
             }
-        }
-        let largest = strata.strata.iter().map(Range::len).max().unwrap_or(0);
-        let mut permutations = vec![vec![std::array::from_fn(|at| at as u8)]];
-        for last in 0..largest.min(MOST_UNEQUAL_ROWS) {
-            let swapped = |(mut shorter, other): ([u8; MOST_UNEQUAL_ROWS], usize)| {
-                shorter.swap(last, other);
-                shorter
-            };
-            let choices =
-                permutations[last].iter().flat_map(|&p| (0..=last).map(move |at| (p, at)));
-            permutations.push(choices.map(swapped).collect());
-        }
-        Self { strata: strata.strata.clone(), outcomes, permutations, has_trend }
+            _ => [IDENTITY; POOL],
+        };
+        let pools = trend.map(|trend| {
+            strata.par_iter().with_min_len(64).map(|range| pool(trend, range)).collect()
+        });
+        Self { strata, pools: pools.unwrap_or_default() }
     }
+}
+
+/// How likely each row is to have each row's y, up to factors that every permutation shares.
+fn likelihoods(rows: &[u32], Trend { targets, fits, variances }: &Trend) -> Likelihoods {
+    /// Keeps products of seven within the range of a float.
+    const LARGEST_LOG: f64 = 80.0;
+    let mut logs = Likelihoods::default();
+    for at in 0..targets.width() {
+        let [targets, fits, variances] = [targets, fits, variances].map(|all| all.column(at));
+        let mean = |values: &[f64]| {
+            rows.iter().map(|&row| values[row as usize]).sum::<f64>() / rows.len() as f64
+        };
+        let [target, fit, variance] = [targets, fits, variances].map(mean);
+        for (logs, &row) in logs.iter_mut().zip(rows) {
+            let slope = (fits[row as usize] - fit) / variance;
+            logs.iter_mut()
+                .zip(rows)
+                .for_each(|(log, &other)| *log += slope * (targets[other as usize] - target));
+        }
+    }
+    for logs in &mut logs[..rows.len()] {
+        logs[..rows.len()]
+            .iter_mut()
+            .for_each(|log| *log = libm::exp(log.clamp(-LARGEST_LOG, LARGEST_LOG)));
+    }
+    logs
+}
+
+/// The identity, and exact draws in which a permutation's chance is the product of its `likelihoods`.
+fn draw_pool(likelihoods: &Likelihoods, size: usize, rng: &mut Generator) -> [Permutation; POOL] {
+    let members = |mut set: usize| {
+        std::iter::from_fn(move || {
+            let member = (set != 0).then(|| set.trailing_zeros() as usize)?;
+            set &= set - 1;
+            Some(member)
+        })
+    };
+    // For each set of k values, the total over all the ways to give them to the first k rows.
+    let mut totals = [1.0; 1 << MOST_UNEQUAL_ROWS];
+    for set in 1..1_usize << size {
+        let last = &likelihoods[set.count_ones() as usize - 1];
+        totals[set] = members(set).map(|value| last[value] * totals[set ^ 1 << value]).sum();
+    }
+    let mut pool = [IDENTITY; POOL];
+    for permutation in &mut pool[1..] {
+        let mut set = (1 << size) - 1;
+        *permutation = 0;
+        for row in (0..size).rev() {
+            let (mut rest, mut chosen) = (rng.random::<f64>() * totals[set], 0);
+            for value in members(set) {
+                chosen = if rest >= 0.0 { value } else { chosen };
+                rest -= likelihoods[row][value] * totals[set ^ 1 << value];
+            }
+            *permutation |= (chosen as u32) << (3 * row);
+            set ^= 1 << chosen;
+        }
+    }
+    pool
 }
 
 impl Sampler for LocalPermutation {
     fn draw(&self, Draw { mut rng, observed, .. }: Draw<'_>, y: &mut [f64]) -> Result<()> {
-        let mut outcomes = &self.outcomes[..];
-        for range in &self.strata {
-            let (size, y, observed) =
-                (range.len(), &mut y[range.clone()], &observed[range.clone()]);
-            if size > MOST_UNEQUAL_ROWS {
-                y.copy_from_slice(observed);
-                y.shuffle(&mut rng);
-                continue;
-            }
-            let all = &self.permutations[size];
-            let sources = &all[((u128::from(rng.next_u64()) * all.len() as u128) >> 64) as usize];
-            if self.has_trend {
-                for (bin, &source) in y.iter_mut().zip(sources) {
-                    *bin = outcomes[usize::from(source)].into();
-                    outcomes = &outcomes[size..];
+        y.copy_from_slice(observed);
+        for (at, range) in self.strata.iter().enumerate() {
+            let (y, observed) = (&mut y[range.clone()], &observed[range.clone()]);
+            match self.pools.get(at).filter(|_| range.len() <= MOST_UNEQUAL_ROWS) {
+                Some(pool) => {
+                    let mut sources = pool[rng.next_u32() as usize % POOL] as usize;
+                    for bin in y {
+                        *bin = observed[sources & 7];
+                        sources >>= 3;
+                    }
                 }
-            } else {
-                y.iter_mut().zip(sources).for_each(|(bin, &at)| *bin = observed[usize::from(at)]);
+                None => y.shuffle(&mut rng),
             }
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_permutation_is_drawn_in_proportion_to_its_likelihood() {
+        let mut rng = stream(0, 0);
+        let likelihoods: Likelihoods =
+            std::array::from_fn(|_| std::array::from_fn(|_| rng.random_range(0.2..3.0)));
+        let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+        let weights =
+            orders.map(|order| (0..3).map(|row| likelihoods[row][order[row]]).product::<f64>());
+        let draws: Vec<_> = (0..2000)
+            .flat_map(|_| draw_pool(&likelihoods, 3, &mut rng).into_iter().skip(1))
+            .collect();
+        for ([a, b, c], weight) in orders.into_iter().zip(weights) {
+            let count = draws.iter().filter(|&&draw| draw as usize == a | b << 3 | c << 6).count();
+            let expected = weight / weights.iter().sum::<f64>();
+            assert!((count as f64 / draws.len() as f64 - expected).abs() < 0.006);
+        }
     }
 }

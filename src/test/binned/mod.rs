@@ -9,6 +9,7 @@ mod layout;
 mod local;
 mod statistic;
 mod strata;
+mod trend;
 
 pub(crate) use bins::bin_count;
 pub(crate) use canonical::Canonical;
@@ -20,13 +21,11 @@ use crate::base::{Monitor, Result, Warning};
 use crate::data::{Column, Table};
 use crate::numeric::sort::inverse;
 use layout::Layout;
-use local::{LocalPermutation, Trend};
+use local::LocalPermutation;
+use trend::Trend;
 
 /// In standard errors of a correlation.
 const LARGE_BIAS: f64 = 1.5;
-/// A trend that causes this correlation within strata needs so many rows to be fitted well.
-const STEEP: f64 = 0.2;
-const ROWS_FOR_STEEP: usize = 1500;
 /// y counts as a function of `given` if this share of its variance within strata comes from that.
 const DETERMINED: f64 = 0.7;
 
@@ -77,23 +76,20 @@ impl BinnedTest {
         let (rows, monitor) = (y.len(), &self.monitor);
         let data = Canonical::new(x, y, given)?;
         let bins = bin_count(rows, self.smoothness)?;
-        let within_strata = || -> Result<_> {
-            let layout = Layout::new(&data, bins, monitor)?;
-            Ok((Trend::new(&data, !layout.is_exact(), monitor)?, layout))
-        };
+        let within_strata = || Layout::with_trend(&data, bins, monitor);
         let (within, statistic) = join(20 * data.order.len(), within_strata, || {
             BinnedStatistic::canonical(&data, self.smoothness, monitor)
         });
-        let ((trend, layout), mut statistic) = (within?, statistic?);
-        let (strata, bins) = (&layout.fine, statistic.observed.0.clone());
+        let ((layout, trend), mut statistic) = (within?, statistic?);
+        let (strata, trend) = (&layout.fine, trend.as_ref());
         let sparse_bins = statistic.warning.take();
         let (sampler, (mut statistic, doubt)) = join(
             20 * data.order.len(),
-            || LocalPermutation::new(strata, &trend, &bins),
+            || LocalPermutation::new(strata, trend, self.seed),
             || {
                 (
                     statistic.renumbered(&inverse(strata.order.iter().copied())),
-                    doubt(&layout, &trend),
+                    doubt(&layout, trend),
                 )
             },
         );
@@ -113,16 +109,14 @@ impl BinnedTest {
 }
 
 /// Why permuting within these strata may mislead.
-fn doubt(layout: &Layout, trend: &Trend) -> Option<Warning> {
+fn doubt(layout: &Layout, trend: Option<&Trend>) -> Option<Warning> {
     let rows = layout.fine.order.len();
     if 4 * layout.fine.freedom() < rows {
         Some(Warning::SparseStrata)
     } else if layout.y_drift > DETERMINED {
         Some(Warning::NoNoiseToDraw)
     } else {
-        let is_steep = layout.bias(layout.y_drift) > STEEP * (rows as f64).sqrt();
-        let is_confounded = (rows < ROWS_FOR_STEEP && is_steep)
-            || layout.bias(layout.drift(&trend.residuals())) > LARGE_BIAS;
-        is_confounded.then_some(Warning::Confounded)
+        let drift = trend.map_or(layout.y_drift, |trend| layout.drift(&trend.residuals()));
+        (layout.bias(drift) > LARGE_BIAS).then_some(Warning::Confounded)
     }
 }

@@ -11,7 +11,7 @@ use std::ops::Range;
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
-use super::bins::{bin_count, bins_of, cells_of, write_bins};
+use super::bins::{bin_count, bins_of, cells_of};
 use super::canonical::Canonical;
 use crate::base::parallel::join;
 use crate::base::rng::mix;
@@ -247,7 +247,7 @@ impl Statistic for BinnedStatistic {
                 } else {
                     draws.write(at, &mut y)?;
                     sorter.sort(&y, &mut sorted);
-                    bound = write_bins(&sorted, self.count, self.is_labels, &mut bins);
+                    bound = sorted.write_bins(self.count, self.is_labels, &mut bins);
                 }
                 for counts in [&mut scratch.counted, &mut scratch.totals, &mut scratch.in_group] {
                     counts.resize(bound, 0);

@@ -27,13 +27,17 @@ pub(super) struct Space {
 }
 
 impl Space {
-    pub fn new(given: &[Ranked], rows: usize) -> Self {
-        let mut groups = Sorted::all_tied(rows);
-        let (labels, numbers): (Vec<_>, Vec<_>) =
-            given.iter().partition(|ranked| ranked.column.is_categorical());
-        labels.into_iter().for_each(|ranked| groups.refine_by(&ranked.column));
-        let varying = numbers.into_par_iter().filter(|ranked| !ranked.column.is_constant());
-        Self { groups, axes: varying.map(Ranked::ranks).collect() }
+    /// The columns that `are_ids` count as labels.
+    pub fn new(given: &[Ranked], are_ids: &[bool], rows: usize) -> Self {
+        let (mut groups, mut numbers) = (Sorted::all_tied(rows), Vec::new());
+        for (ranked, &is_id) in given.iter().zip(are_ids) {
+            if is_id || ranked.column.is_categorical() {
+                groups.refine_by(&ranked.column);
+            } else if !ranked.column.is_constant() {
+                numbers.push(ranked);
+            }
+        }
+        Self { groups, axes: numbers.into_par_iter().map(Ranked::ranks).collect() }
     }
 
     /// Whether two rows of one group are equal.

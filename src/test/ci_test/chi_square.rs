@@ -3,21 +3,16 @@
 //! With A and B the labels' matrices of [`Levels`] and H the projection on the basis, the statistic
 //! is the trace of A·(I − H)·B·(I − H), without the pairs of a row with itself.
 
+use std::ops::Range;
+
 use super::levels::{Levels, classes};
 use crate::base::Result;
+use crate::base::parallel::join;
 use crate::data::variable::Factor;
 use crate::infer::Pairs;
-use crate::numeric::chunks::{Columns, map_jobs};
+use crate::numeric::chunks::Columns;
 use crate::numeric::sort::Sorted;
-use crate::numeric::sums::sum;
-use crate::regress::basis::Basis;
-
-/// Each level of the smaller label costs a regression. So levels are pooled beyond this many values
-/// in all, but not into fewer than `FEWEST_POOLS`. Pools of m levels divide the z-score by √m.
-const MOST_VALUES: usize = 1 << 27;
-const FEWEST_POOLS: usize = 64;
-/// How many values of indicators are held at once.
-const BATCH_VALUES: usize = 1 << 22;
+use crate::regress::basis::{Basis, IndicatorFits};
 
 /// `smaller` has no more levels than `larger`.
 pub(super) fn pvalue(larger: &Levels, smaller: &Factor, basis: &Basis<'_>) -> Result<f64> {
@@ -25,9 +20,7 @@ pub(super) fn pvalue(larger: &Levels, smaller: &Factor, basis: &Basis<'_>) -> Re
         let statistic = unconditional(larger.factor, smaller);
         return Ok(ChiSquare { statistic, trace: 1.0, variance: 1.0 }.pvalue(larger, smaller));
     }
-    let pools = (MOST_VALUES / smaller.codes.len()).max(FEWEST_POOLS).min(smaller.counts.len());
-    let pooled = Factor::new(smaller.codes.iter().map(|code| code % pools as u32).collect(), pools);
-    Ok(ChiSquare::new(larger, &pooled, basis)?.pvalue(larger, &pooled))
+    Ok(ChiSquare::new(larger, smaller, basis)?.pvalue(larger, smaller))
 }
 
 /// Under independence the statistic is about Σ λ·(χ²₁ − 1) for some weights λ.
@@ -44,46 +37,54 @@ struct ChiSquare {
 impl ChiSquare {
     fn new(larger: &Levels, smaller: &Factor, basis: &Basis<'_>) -> Result<Self> {
         let (rows, Factor { codes, counts }) = (smaller.codes.len(), smaller);
-        let levels: Vec<usize> = (0..counts.len()).filter(|&at| counts[at] > 1).collect();
-        let (sizes, mut weights) = (basis.strata.level_sizes(larger.factor), Vec::new());
-        for run in basis.strata.iter() {
-            weights.extend(run.clone().map(|row| {
-                let [plain, raised] = variance_per_chance(sizes[row].into(), run.len() as f64);
-                [plain / f64::from(larger.factor.counts[larger.factor.codes[row] as usize]), raised]
-            }));
-        }
-        let mut totals = [0.0; 3];
-        for batch in levels.chunks(BATCH_VALUES.div_ceil(rows).max(8)) {
-            let indicator =
-                |at: usize| codes.iter().map(move |&code| f64::from(code as usize == batch[at]));
-            let mut residuals = Columns::from_fn(rows, batch.len(), |at, out| {
-                out.iter_mut().zip(indicator(at)).for_each(|(out, value)| *out = value);
-            });
-            basis.remove(&mut residuals)?;
-            let sums = map_jobs(batch.len(), rows, |at| {
-                let (residuals, mut variances, mut trace) =
-                    (residuals.column(at), Vec::from_iter(indicator(at)), 0.0);
-                for run in basis.strata.iter() {
-                    let [plain, raised] =
-                        variance_per_chance(sum(&variances[run.clone()]), run.len() as f64);
-                    for row in run {
-                        let chance = variances[row] - residuals[row];
-                        trace += chance * plain * weights[row][0];
-                        variances[row] = chance * raised * weights[row][1];
-                    }
-                }
-                let scale = rows as f64 / f64::from(counts[batch[at]]);
-                [larger.statistic(residuals), trace, scale * larger.pair_sum(&variances, 2)]
-                    .map(|sum| scale * sum)
-            });
-            sums.iter().for_each(|sums| (0..3).for_each(|at| totals[at] += sums[at]));
-        }
-        let degrees = (larger.factor.counts.len() - 1) as f64 * levels.len() as f64;
+        let (n, levels) = (rows as f64, counts.partition_point(|&count| count > 1) as f64);
+        let per_chance = |label: &Factor| {
+            let sizes = basis.strata.level_sizes(label);
+            let of_run = |run: Range<usize>| {
+                Vec::from_iter(
+                    sizes[run.clone()]
+                        .iter()
+                        .map(|&size| variance_per_chance(size.into(), run.len() as f64)),
+                )
+            };
+            Vec::from_iter(basis.strata.iter().flat_map(of_run))
+        };
+        let weights = per_chance(larger.factor);
+        let (residuals, chances) =
+            join(
+                rows,
+                || {
+                    IndicatorFits::new(basis, smaller, |size| (n / size).sqrt(), |_, _| 1.0)?
+                        .squares(&vec![1.0; rows], 1.0, larger.factor)
+                },
+                || {
+                    let raised = |size: f64, rows: f64| variance_per_chance(size, rows)[1];
+                    let weights: Vec<f64> = weights.iter().map(|weight| weight[1]).collect();
+                    IndicatorFits::new(basis, smaller, |size| n / size, raised)?.squares(
+                        &weights,
+                        0.0,
+                        larger.factor,
+                    )
+                },
+            );
+        let scaled = codes.iter().zip(per_chance(smaller)).map(|(&code, [plain, _])| match counts
+            [code as usize]
+        {
+            1 => 0.0,
+            size => plain * n / f64::from(size),
+        });
+        let fits = basis.fit(&Columns::single(scaled.collect()))?;
+        let terms = fits.column(0).iter().zip(&weights).zip(&larger.factor.codes);
+        let trace: f64 = terms
+            .map(|((fit, weight), &code)| {
+                fit * weight[0] / f64::from(larger.factor.counts[code as usize])
+            })
+            .sum();
         Ok(Self {
             // The projection shrinks it by the share of the rows that it uses up.
-            statistic: totals[0] * rows as f64 / (rows - basis.size()) as f64,
-            trace: totals[1] / degrees,
-            variance: totals[2] / (larger.squares() * levels.len() as f64),
+            statistic: larger.statistic_of(&residuals?) * n / (rows - basis.size()) as f64,
+            trace: trace / ((larger.factor.counts.len() - 1) as f64 * levels),
+            variance: larger.pair_sum_of(&chances?, 2) / (larger.squares() * levels),
         })
     }
 

@@ -4,7 +4,11 @@ use std::ops::Range;
 
 use faer::Mat;
 
+use super::clustered;
+use super::global::SMOOTH;
+use super::leftover::Correction;
 use super::side::{HIGHEST_ORDER, Side, Transform};
+use super::tight::{TightFits, Verdict};
 use crate::base::{Result, Warning};
 use crate::infer;
 use crate::numeric::chunks::{Columns, chunks, map_jobs, reduce};
@@ -19,7 +23,7 @@ const MOST_VALUES: usize = 20_000_000;
 const NEGLIGIBLE: f64 = 1e-9;
 /// This search is for spreads and discrete columns (`spread of a product`, `threshold of a product`).
 /// The means of continuous columns have had theirs.
-const AFTER_STANDARDIZING: Effort = Effort { share: 0.15, searches: 2, caution: 1.4 };
+const AFTER_STANDARDIZING: Effort = Effort { share: 0.15, searches: 1, caution: 1.4 };
 const WITH_DISCRETE: Effort = Effort { share: 0.25, searches: 3, caution: 1.0 };
 
 /// One column of [`Features::values`].
@@ -28,6 +32,8 @@ pub(super) struct Feature {
     pub position: usize,
     /// The column of its side that it is a function of.
     pub column: usize,
+    /// The caller's position of that column.
+    pub source: usize,
     pub order: usize,
     pub is_discrete: bool,
     /// Whether it is the first of its column. These come before all others.
@@ -46,6 +52,10 @@ pub(super) struct Features {
     pub variances: Option<Columns>,
     /// For each row, the factor that makes up for its leverage in a product's variance.
     pub inflation: Columns,
+    /// How large a bias the errors of nearly exact fits may leave, in standard errors.
+    pub fit_error: f64,
+    /// Whether all that is left of one side may be the errors of its fits.
+    pub seems_determined: bool,
     pub warning: Option<Warning>,
 }
 
@@ -59,9 +69,53 @@ impl Features {
         infer::Shape::of_centred(self.values.column(position))
     }
 
+    /// The largest absolute correlation between a smooth feature of each side, and the features of
+    /// order 1 that stand for those two.
+    pub fn strongest_pair(&self) -> (f64, Option<[Feature; 2]>) {
+        let smooth =
+            self.sides.each_ref().map(|side| &side[..side.partition_point(|f| f.order <= SMOOTH)]);
+        let [Some(x), Some(y)] = smooth.map(|side| {
+            let (first, last) = (side.first()?.position, side.last()?.position);
+            Some((first, self.values.matrix().subcols(first, last + 1 - first)))
+        }) else {
+            return (0.0, None);
+        };
+        let products = inner(x.1, y.1);
+        let size = |[a, b]: &[&Feature; 2]| products[(a.position - x.0, b.position - y.0)].abs();
+        let pairs = smooth[0].iter().flat_map(|a| smooth[1].iter().map(move |b| [a, b]));
+        let Some(best) = pairs.max_by(|a, b| size(a).total_cmp(&size(b))) else {
+            return (0.0, None);
+        };
+        let leading = |side: usize| {
+            let is_first = |f: &&Feature| best[side].order > 1 && f.column == best[side].column;
+            *smooth[side].iter().find(is_first).unwrap_or(best[side])
+        };
+        ((size(&best) / self.values.rows as f64).min(1.0), Some([0, 1].map(leading)))
+    }
+
+    /// Applies a `correction` to one side, and adds `doubt` to the variance of a standardised sum.
+    pub fn allow_for(&mut self, correction: Option<&Correction>, doubt: f64) {
+        let (own, mut scale) = (Vec::from_iter(self.sides[0].iter().map(|f| f.position)), 1.0);
+        if let Some((correction, &first)) = correction.zip(own.first()) {
+            self.values.for_each_mut(|at, values| {
+                if own.contains(&at) {
+                    correction.apply(values);
+                }
+            });
+            let values = self.values.column(first);
+            scale = dot(values, values) / values.len() as f64;
+            let wanted: Vec<bool> = (0..self.values.width()).map(|at| own.contains(&at)).collect();
+            normalize(&mut self.values, 0, &wanted[..=own[own.len() - 1]]);
+        }
+        let factor = (1.0 + doubt / scale).sqrt();
+        self.inflation
+            .for_each_mut(|_, values| values.iter_mut().for_each(|value| *value *= factor));
+    }
+
     pub fn new(sides: [Side; 2], basis: &mut Basis<'_>) -> Result<Self> {
         let rows = basis.strata.rows();
-        let roomy = ((rows - basis.size()) / 4).max(2);
+        let units = basis.clusters.map_or(rows, |clusters| clusters.counts.len());
+        let roomy = ((rows - basis.size()).min(units) / 4).max(2);
         let most = roomy.min((MOST_VALUES / rows).max(HIGHEST_ORDER));
         let shapes = [0, 1].map(|side| sides[side].shapes(most));
         let evaluate = |shapes: &[Vec<(usize, Transform)>; 2]| {
@@ -75,7 +129,8 @@ impl Features {
         let discrete_columns = [0, 1].map(|side| sides[side].discrete.clone());
         let discrete = discrete_columns.each_ref().map(|columns| columns.contains(&true));
         let shares = sides.each_ref().map(Side::shares);
-        let tight = [0, 1].map(|side| sides[side].is_tight.clone());
+        let sources = sides.each_ref().map(|side| side.sources.clone());
+        let noises = sides.each_ref().map(|side| side.noises.clone());
         if !basis.strata.is_exact() {
             let effort = if discrete.contains(&true) { WITH_DISCRETE } else { AFTER_STANDARDIZING };
             let related = basis.extend(
@@ -86,29 +141,28 @@ impl Features {
         }
         let mut values = evaluate(&shapes);
         drop(sides);
-        basis.remove(&mut values)?;
-
         let starts = [0, shapes[0].len()];
-        let determined = [0, 1].map(|side| {
-            let fails = |&(at, &(column, shape)): &(usize, &(usize, Transform))| {
-                matches!(shape, Transform::Score)
-                    && tight[side][column]
-                    && is_fit_error(values.column(starts[side] + at), basis)
-            };
-            shapes[side]
-                .iter()
-                .enumerate()
-                .filter(fails)
-                .map(|(_, pair)| pair.0)
-                .collect::<Vec<_>>()
-        });
-        // The error of a fit is harmless beside noise, but two such errors look dependent.
+        let tight = TightFits::new(
+            &values,
+            [0, 1].map(|side| {
+                let scores = shapes[side]
+                    .iter()
+                    .zip(starts[side]..)
+                    .filter(|pair| matches!(pair.0.1, Transform::Score));
+                scores
+                    .map(|(&(column, _), position)| (column, position, noises[side][column]))
+                    .collect()
+            }),
+        );
+        basis.remove(&mut values)?;
+        let Verdict { determined, noiseless, fit_error } = tight.judge(&values, basis.size());
+        let seems_determined = (0..2).any(|side| noiseless[side] == noises[side].len());
         let both = determined.iter().all(|columns| !columns.is_empty());
         let mut sides = [Vec::new(), Vec::new()];
         for (side, shapes) in shapes.iter().enumerate() {
             let is_sound = |&(column, shape): &(usize, Transform)| {
                 let other = if let Transform::Crossed(other) = shape { other } else { column };
-                !(both && [column, other].iter().any(|column| determined[side].contains(column)))
+                ![column, other].iter().any(|column| determined[side].contains(column))
             };
             let wanted: Vec<bool> = shapes.iter().map(is_sound).collect();
             // With so many features, the first ones would leave little of the last.
@@ -120,6 +174,7 @@ impl Features {
             let feature = |at: usize| Feature {
                 position: starts[side] + at,
                 column: shapes[at].0,
+                source: sources[side][shapes[at].0],
                 order: shapes[at].1.order(),
                 is_discrete: discrete_columns[side][shapes[at].0],
                 is_first: shapes[at].1.is_first(),
@@ -129,14 +184,20 @@ impl Features {
         }
         let variances = (discrete == [true; 2]).then(|| variances(&values, basis)).transpose()?;
         let warning = both.then_some(Warning::BothDetermined);
-        Ok(Self { values, sides, variances, inflation: basis.inflation()?, warning })
+        let mut inflation = basis.inflation()?;
+        if let Some(clusters) = basis.clusters {
+            let firsts = sides.each_ref().map(|side| {
+                side.iter().filter(|f| f.is_first).map(|f| values.column(f.position)).collect()
+            });
+            inflation = Columns::single(clustered::inflation(
+                inflation.column(0),
+                firsts,
+                clusters,
+                basis,
+            )?);
+        }
+        Ok(Self { values, sides, variances, inflation, fit_error, seems_determined, warning })
     }
-}
-
-/// Whether the basis explained much of a residual's normal scores, which it cannot do to noise.
-fn is_fit_error(projected: &[f64], basis: &Basis<'_>) -> bool {
-    const LEFT_OF_NOISE: f64 = 0.7;
-    dot(projected, projected) < LEFT_OF_NOISE * (projected.len() - basis.size()) as f64
 }
 
 /// Scales the `wanted` columns from `start` on to a mean square of 1. Returns those that have any.

@@ -11,10 +11,11 @@ use super::features::Features;
 use super::rare::RareEvents;
 use crate::base::Result;
 use crate::base::memory::require_memory;
+use crate::data::clusters::Clusters;
 use crate::infer::sign_flips::{SignFlipLaw, Totals};
 use crate::numeric::chunks::{CHUNK, Lane, Lanes, chunks, lane_matrix, reduce};
 use crate::numeric::dense::mirror;
-use crate::numeric::inner::{add_lower, inner};
+use crate::numeric::inner::add_lower;
 use crate::numeric::simd::vectorized;
 use crate::numeric::sums::{dot, sum, sum_pairs};
 use crate::regress::basis::Basis;
@@ -48,23 +49,35 @@ struct Sums {
     expected: Vec<f64>,
 }
 
-pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> {
+pub(super) fn test(
+    features: &Features,
+    basis: &Basis<'_>,
+    clusters: &Clusters,
+) -> Result<Vec<Part>> {
     let [x, y] = features.sides.each_ref().map(|side| side.len() as f64);
     let pairs = x * y + (x + y) * basis.modifiers().len() as f64;
     require_memory("ci_test on every pair of columns", 3.0 * size_of::<Product>() as f64 * pairs)?;
     let groups = groups(features, basis.modifiers().len());
-    let rare = RareEvents::new(features);
-    let batches =
-        groups.par_chunks(GROUPS_AT_ONCE).map(|batch| test_groups(batch, features, &rare, basis));
+    // A coincidence of rare events counts for less if it may be the same cluster's again.
+    let rare = clusters.codes().is_none().then(|| RareEvents::new(features));
+    let batches = groups.par_chunks(GROUPS_AT_ONCE).map(|batch| {
+        let totals = match clusters.codes() {
+            Some(codes) => batch
+                .iter()
+                .map(|group| sum_clusters(&group.1, features, basis, (codes, clusters.count())))
+                .collect(),
+            None => sum_rows(batch, features, basis),
+        };
+        Ok(test_groups(batch, totals?, rare.as_ref()))
+    });
     Ok(batches.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }
 
-fn test_groups(
+fn sum_rows(
     groups: &[(Dependence, Vec<Product>)],
     features: &Features,
-    rare: &RareEvents,
     basis: &Basis<'_>,
-) -> Result<Vec<Part>> {
+) -> Result<Vec<Sums>> {
     let gather = |rows: Range<usize>| {
         let mut totals: Vec<Sums> = groups.iter().map(|group| Sums::new(group.1.len())).collect();
         let mut evaluator = basis.terms().evaluator(basis.modifiers());
@@ -73,19 +86,53 @@ fn test_groups(
             let modifiers = evaluator.lanes(&chunk);
             for (total, (_, products)) in totals.iter_mut().zip(groups) {
                 basis.monitor.check()?;
-                total.add(
-                    products,
-                    features,
-                    modifiers,
-                    &chunk,
-                    &mut buffer.get()[..products.len()],
-                );
+                let lanes = &mut buffer.get()[..products.len()];
+                total.multiply(products, features, modifiers, &chunk, lanes);
+                total.add_squares(lanes, chunk.len());
             }
         }
         Ok(totals)
     };
     let merge = |early: Vec<Sums>, late| early.into_iter().zip(late).map(Sums::merged).collect();
-    let totals = reduce(features.values.rows, gather, merge)?;
+    reduce(features.values.rows, gather, merge)
+}
+
+/// The sums for one group when each cluster's total takes the place of a row.
+fn sum_clusters(
+    products: &[Product],
+    features: &Features,
+    basis: &Basis<'_>,
+    (codes, count): (&[u32], usize),
+) -> Result<Sums> {
+    require_memory("ci_test by cluster", 8.0 * count as f64 * products.len() as f64)?;
+    let (mut sums, mut totals) =
+        (Sums::new(products.len()), vec![vec![0.0; count]; products.len()]);
+    let (mut evaluator, mut buffer) =
+        (basis.terms().evaluator(basis.modifiers()), Lanes::new(products.len()));
+    for chunk in chunks(0..codes.len()) {
+        basis.monitor.check()?;
+        sums.multiply(products, features, evaluator.lanes(&chunk), &chunk, buffer.get());
+        for (totals, lane) in totals.iter_mut().zip(buffer.get()) {
+            codes[chunk.clone()]
+                .iter()
+                .zip(lane)
+                .for_each(|(&code, value)| totals[code as usize] += *value);
+        }
+    }
+    for chunk in chunks(0..count) {
+        for (totals, lane) in totals.iter().zip(buffer.get()) {
+            lane[..chunk.len()].copy_from_slice(&totals[chunk.clone()]);
+        }
+        sums.add_squares(buffer.get(), chunk.len());
+    }
+    Ok(sums)
+}
+
+fn test_groups(
+    groups: &[(Dependence, Vec<Product>)],
+    totals: Vec<Sums>,
+    rare: Option<&RareEvents>,
+) -> Vec<Part> {
     let mut parts = Vec::new();
     for ((kind, products), mut total) in groups.iter().zip(totals) {
         mirror(&mut total.scatter);
@@ -94,7 +141,7 @@ fn test_groups(
         if *kind == Dependence::Monotone {
             let singly = (products.iter().zip(sums).zip(expected)).filter_map(
                 |((product, &sum), &variance)| {
-                    let part = rare.test(product.features, sum, variance)?;
+                    let part = rare?.test(product.features, sum, variance)?;
                     Some(Part { weight: part.weight * product.share, ..part })
                 },
             );
@@ -108,20 +155,7 @@ fn test_groups(
             pvalue,
         }));
     }
-    Ok(parts)
-}
-
-/// The largest absolute correlation between a feature of x and one of y of low order.
-pub(super) fn strongest_correlation(features: &Features) -> f64 {
-    let [x, y] = [0, 1].map(|side| {
-        let smooth = features.sides[side].iter().take_while(|feature| feature.order <= SMOOTH);
-        let smooth: Vec<_> = smooth.map(|feature| feature.position).collect();
-        smooth.first().map_or(0..0, |&first| first..smooth[smooth.len() - 1] + 1)
-    });
-    let values = features.values.matrix();
-    let (x, y) = (values.subcols(x.start, x.len()), values.subcols(y.start, y.len()));
-    let products = inner(x, y);
-    (products.norm_max() / values.nrows() as f64).min(1.0)
+    parts
 }
 
 fn groups(features: &Features, modifiers: usize) -> Vec<(Dependence, Vec<Product>)> {
@@ -183,7 +217,8 @@ impl Sums {
         Self { sums, scatter: Mat::zeros(size, size), powers: [0.0; 2], fourths, expected }
     }
 
-    fn add(
+    /// Writes the inflated products of some `rows` to `buffer`, and adds what is linear in the rows.
+    fn multiply(
         &mut self,
         products: &[Product],
         features: &Features,
@@ -192,7 +227,7 @@ impl Sums {
         buffer: &mut [Lane],
     ) {
         let inflation = &features.inflation.column(0)[rows.clone()];
-        let (mut lengths, mut variances) = ([0.0; CHUNK], [0.0; CHUNK]);
+        let mut variances = [0.0; CHUNK];
         vectorized(
             #[inline(always)]
             || {
@@ -205,13 +240,7 @@ impl Sums {
                         *out = x * y * modifier * product.weight;
                     }
                     self.sums[at] += sum(lane);
-                    for ((out, inflation), length) in
-                        lane.iter_mut().zip(inflation).zip(&mut lengths)
-                    {
-                        *out *= inflation;
-                        *length += *out * *out;
-                    }
-                    self.fourths[at] += sum_pairs(lane, lane, |a, b| (a * b) * (a * b));
+                    lane.iter_mut().zip(inflation).for_each(|(out, inflation)| *out *= inflation);
                     if let Some(fitted) = &features.variances {
                         let [x, y] = product.features.map(|at| &fitted.column(at)[rows.clone()]);
                         for (row, out) in variances[..rows.len()].iter_mut().enumerate() {
@@ -223,7 +252,25 @@ impl Sums {
                 }
             },
         );
-        let values = lane_matrix(buffer, rows.len());
+    }
+
+    /// Adds the higher powers of the first `count` values of each lane, which are independent.
+    fn add_squares(&mut self, lanes: &[Lane], count: usize) {
+        let mut lengths = [0.0; CHUNK];
+        vectorized(
+            #[inline(always)]
+            || {
+                for (lane, fourth) in lanes.iter().zip(&mut self.fourths) {
+                    let lane = &lane[..count];
+                    lengths
+                        .iter_mut()
+                        .zip(lane)
+                        .for_each(|(length, value)| *length += value * value);
+                    *fourth += sum_pairs(lane, lane, |a, b| (a * b) * (a * b));
+                }
+            },
+        );
+        let values = lane_matrix(lanes, count);
         add_lower(self.scatter.as_mut(), values, values);
         self.powers[0] += dot(&lengths, &lengths);
         self.powers[1] += sum_pairs(&lengths, &lengths, |a, b| a * a * b);

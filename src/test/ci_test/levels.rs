@@ -5,8 +5,8 @@
 use crate::base::Result;
 use crate::data::variable::Factor;
 use crate::infer::{PairLaw, Pairs};
-use crate::numeric::sums::sum;
-use crate::regress::basis::Basis;
+use crate::numeric::sums::{dot, level_totals, sum};
+use crate::regress::basis::{Basis, Squares};
 
 pub(super) struct Levels<'a> {
     pub factor: &'a Factor,
@@ -63,6 +63,22 @@ impl<'a> Levels<'a> {
         let bias: f64 =
             residuals.iter().zip(&self.overlaps).map(|(b, overlap)| b * b * overlap).sum();
         self.pair_sum(residuals, 1) + bias
+    }
+
+    /// [`pair_sum`](Self::pair_sum), added up over many vectors.
+    pub fn pair_sum_of(&self, Squares { by_row, by_level }: &Squares, power: i32) -> f64 {
+        let Factor { codes, counts } = self.factor;
+        let totals = level_totals(codes.iter().map(|&code| code as usize), by_row, counts.len());
+        by_level
+            .iter()
+            .zip(totals)
+            .map(|(whole, [own, size])| (whole - own) / size.powi(power))
+            .sum()
+    }
+
+    /// [`statistic`](Self::statistic), added up over many vectors.
+    pub fn statistic_of(&self, squares: &Squares) -> f64 {
+        self.pair_sum_of(squares, 1) + dot(&squares.by_row, &self.overlaps)
     }
 
     /// Σᵢ≠ⱼ Aᵢⱼ².

@@ -11,7 +11,8 @@ use crate::data::{Column, Table};
 pub(super) struct Piece<'a> {
     pub table: Table,
     pub missing: Option<&'a [bool]>,
-    /// How messages refer to a column with missing rows.
+    /// The position of a column with missing rows, and how messages refer to it.
+    pub position: Option<usize>,
     pub name: Option<String>,
 }
 
@@ -22,12 +23,13 @@ pub(super) fn pieces<'a>(side: &'a Table, argument: &str) -> Result<Vec<Piece<'a
     let mut pieces = vec![Piece {
         table: Table::new(side.columns().iter().map(known))?,
         missing: None,
+        position: None,
         name: None,
     }];
     for (at, column) in side.columns().iter().enumerate() {
         if column.missing().is_some() && !column.is_categorical() {
             let (table, name) = (column.without_mask().into(), Some(side.describe(argument, at)));
-            pieces.push(Piece { table, missing: column.missing(), name });
+            pieces.push(Piece { table, missing: column.missing(), position: Some(at), name });
         }
     }
     Ok(pieces)

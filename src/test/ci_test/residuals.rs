@@ -1,19 +1,19 @@
 //! Taking `given`'s effect on location and spread out of each continuous column of x and y.
 
+use super::leftover::Leftover;
 use super::link;
+use super::rough::{self, Origin};
 use super::side::{Side, Transform};
 use crate::base::Result;
+use crate::data::clusters::Clusters;
 use crate::data::variable::{Numeric, Variable};
 use crate::numeric::chunks::{Columns, map_jobs};
 use crate::numeric::sort::{NormalScores, Sorted};
-use crate::numeric::sums::{mean_magnitude, sum};
+use crate::numeric::sums::{mean_magnitude, sum, typical_magnitude};
 use crate::regress::basis::{Basis, Effort};
 
-const LOCATION: Effort = Effort { share: 0.4, searches: 4, caution: 1.0 };
 /// For the means of discrete columns, and for spreads. A later stage searches on their behalf.
 const NO_SEARCH: Effort = Effort { share: 0.15, searches: 0, caution: 1.3 };
-/// Only a residual below this, in standard units, may be no more than the error of its fit.
-const TRACE: f64 = 0.04;
 /// How many levels of a factor guide the search.
 const LEADING_LEVELS: usize = 4;
 /// How many fits of each side are offered as columns of their own.
@@ -37,18 +37,19 @@ pub(super) fn standardize(
     sides: &mut [Side; 2],
     basis: &mut Basis<'_>,
     scores: &NormalScores,
-) -> Result<()> {
+    clusters: &Clusters,
+) -> Result<Option<Leftover>> {
     let mut targets = leading_targets(sides, basis.strata.has_covariates());
     choose_scales(sides, &mut targets, basis)?;
     let mut residuals = evaluate(sides, &targets, basis);
     let mut smooth = targets.clone();
     smooth.retain(|&target| continuous(sides, target).is_some());
     let related = if smooth.len() == targets.len() {
-        basis.extend(&residuals, LOCATION)?
+        basis.extend(&residuals, Effort::LOCATION)?
     } else {
         // A discrete column is too noisy to guide the search (`jump beside a flag`).
         if !smooth.is_empty() {
-            basis.extend(&evaluate(sides, &smooth, basis), LOCATION)?;
+            basis.extend(&evaluate(sides, &smooth, basis), Effort::LOCATION)?;
         }
         basis.extend(&residuals, NO_SEARCH)?
     };
@@ -56,7 +57,23 @@ pub(super) fn standardize(
     residuals.for_each_mut(|at, residual| {
         residual.iter_mut().zip(fits.column(at)).for_each(|(value, fit)| *value -= fit);
     });
+    let origin = |&target: &Target| Origin {
+        side: target.side,
+        column: (target.shape.is_first() || matches!(target.shape, Transform::Value))
+            .then_some(sides[target.side].sources[target.column]),
+        is_continuous: continuous(sides, target).is_some(),
+    };
+    let origins = targets.iter().map(origin).collect();
+    let leftover = (!basis.strata.is_exact() && !targets.is_empty())
+        .then(|| rough::remove(&fits, &mut residuals, origins, basis, clusters))
+        .transpose()?;
     offer_fits(sides, &targets, fits, basis);
+    for (at, &target @ Target { side, column, shape }) in targets.iter().enumerate() {
+        let trees = leftover.as_ref().map_or(&[][..], |leftover| leftover.trees.column(at));
+        if continuous(sides, target).is_none() && trees.iter().any(|&fit| fit != 0.0) {
+            sides[side].tree_fits.push((sides[side].sources[column], shape, trees.to_vec()));
+        }
+    }
 
     for (at, target) in targets.iter().enumerate() {
         if continuous(sides, *target)
@@ -79,12 +96,12 @@ pub(super) fn standardize(
         match residual {
             Some(residual) => {
                 sides[side].variables[column] = Variable::Numeric(residual);
-                sides[side].is_tight[column] = typical_magnitude(unscaled) < TRACE;
+                sides[side].noises[column] = typical_magnitude(unscaled);
             }
             None => sides[side].remove(column),
         }
     }
-    Ok(())
+    Ok(leftover)
 }
 
 /// Whether a column is rounded to steps as large as its noise. The residuals then lie on a lattice
@@ -170,7 +187,7 @@ fn choose_scales(sides: &[Side; 2], targets: &mut [Target], basis: &mut Basis<'_
     let both =
         |&(at, _): &(usize, f64)| [targets[at], Target { shape: Transform::Value, ..targets[at] }];
     let mut columns = evaluate(sides, &contests.iter().flat_map(both).collect::<Vec<_>>(), basis);
-    basis.try_removing(&mut columns, Effort { searches: 0, caution: 2.0, ..LOCATION })?;
+    basis.try_removing(&mut columns, Effort { searches: 0, caution: 2.0, ..Effort::LOCATION })?;
     for (contest, &(at, log_slope)) in contests.iter().enumerate() {
         let [scores, values] = [0, 1].map(|at| mean_magnitude(columns.column(2 * contest + at)));
         if values < ROUNDING || values.ln() + log_slope < scores.ln() {
@@ -206,12 +223,4 @@ fn scale_by_spread(residuals: &[&[f64]], basis: &mut Basis<'_>) -> Result<Column
         }
     });
     Ok(scaled)
-}
-
-/// The median of |value| over some evenly spaced rows.
-fn typical_magnitude(values: &[f64]) -> f64 {
-    let spaced = values.iter().step_by(values.len().div_ceil(256));
-    let mut magnitudes: Vec<f64> = spaced.map(|value| value.abs()).collect();
-    let middle = magnitudes.len() / 2;
-    *magnitudes.select_nth_unstable_by(middle, f64::total_cmp).1
 }

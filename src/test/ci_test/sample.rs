@@ -3,56 +3,122 @@
 
 use rayon::prelude::*;
 
+use super::side::FEW_LEVELS;
 use crate::base::{Monitor, Result, Warning};
 use crate::data::canonical::canonicalize;
+use crate::data::ids::evidence_of_ids;
 use crate::data::repeats::repeated_rows;
-use crate::data::variable::Variable;
-use crate::data::{Column, Table};
+use crate::data::variable::{Factor, Numeric, Variable};
+use crate::data::{Column, Table, Values};
 use crate::numeric::chunks::{map_jobs, passes_per_task};
 use crate::numeric::sort::{NormalScores, Sorted};
 use crate::regress::strata::Strata;
 
 pub(super) struct CanonicalSample {
-    /// x and y, or y and x if `swapped`. Constant columns are left out.
-    pub sides: [Vec<Variable>; 2],
+    /// The columns of x and y with their positions, or of y and x if `swapped`. Constant ones are left out.
+    pub sides: [Vec<(usize, Variable)>; 2],
     pub swapped: bool,
     pub given: Vec<Variable>,
     pub strata: Strata,
+    /// The caller's row at each place.
+    pub order: Vec<u32>,
+    pub clusters: Option<Factor>,
     pub scores: NormalScores,
     pub warning: Option<Warning>,
 }
 
 impl CanonicalSample {
-    pub fn new(tables: [&Table; 3], monitor: &Monitor) -> Result<Self> {
+    pub fn new(tables: [&Table; 3], clusters: Option<&Column>, monitor: &Monitor) -> Result<Self> {
         let rows = tables[0].rows();
-        let varying = tables.map(|table| table.columns().iter().filter(|c| !c.is_constant()));
-        let [x_width, y_width, _] = varying.clone().map(Iterator::count);
-        let columns: Vec<&Column> = varying.into_iter().flatten().collect();
+        // A label of its own for every row says nothing about any row.
+        let is_id = |column: &Column| matches!(column.values(), &Values::Categories { levels, .. } if levels == rows);
+        let mut positions = [0, 1, 2].map(|at| {
+            let tells = |column: &Column| !column.is_constant() && (at == 2 || !is_id(column));
+            Vec::from_iter(
+                (0..tables[at].width()).filter(|&column| tells(&tables[at].columns()[column])),
+            )
+        });
+        let of_table =
+            |at: usize| positions[at].iter().map(move |&column| &tables[at].columns()[column]);
+        let columns: Vec<&Column> = (0..3).flat_map(of_table).collect();
         let scores = NormalScores::new(rows);
         let read = |at: usize| monitor.check().map(|()| Variable::of(columns[at], &scores));
         let mut variables: Vec<Variable> =
             map_jobs(columns.len(), rows, read).into_iter().collect::<Result<_>>()?;
-        let all_tied = variables.iter().all(|variable| variable.distinct() < rows);
-        let warning = all_tied.then(|| repeated_rows(&columns)).flatten();
+        // Rows of one cluster may well be equal.
+        let may_repeat = clusters.is_none()
+            && variables.iter().all(|variable| variable.distinct() < rows)
+            && !tables.iter().flat_map(|table| table.columns()).any(is_id);
+        let warning = may_repeat.then(|| repeated_rows(&columns)).flatten();
 
-        let mut given = variables.split_off(x_width + y_width);
-        let y = variables.split_off(x_width);
+        let mut given = variables.split_off(positions[0].len() + positions[1].len());
+        let y = variables.split_off(positions[0].len());
         let mut sides = [variables, y];
-        // A label of its own for every row says nothing about any row.
-        let is_id =
-            |variable: &Variable| matches!(variable, Variable::Factor(f) if f.counts.len() == rows);
-        sides.iter_mut().for_each(|side| side.retain(|variable| !is_id(variable)));
+        let ids: Vec<_> =
+            given.iter().filter_map(|variable| as_ids(variable, &sides, rows)).collect();
+        given.extend(ids.into_iter().max_by_key(Variable::distinct));
+        given.extend(clusters.map(|clusters| Variable::Factor(Factor::of(clusters))));
         let swapped = canonicalize(&mut sides, &mut given, rows, monitor)?;
-        let (mut order, strata) = Strata::new(&given, rows);
-        for variable in given.iter().chain(sides.iter().flatten()) {
+        if swapped {
+            positions.swap(0, 1);
+        }
+        let mut clusters = clusters.and_then(|_| given.pop());
+        // The tests of large labels need to know the whole projection.
+        let is_large = |variable: &Variable| matches!(variable, Variable::Factor(f) if f.counts.len() > FEW_LEVELS);
+        let units = clusters.as_ref().map_or(rows, Variable::distinct);
+        let (mut order, strata) =
+            Strata::new(&given, [rows, units], !sides.iter().flatten().any(is_large));
+        for variable in given.iter().chain(sides.iter().flatten()).chain(&clusters) {
             monitor.check()?;
             break_ties(&mut order, variable);
         }
-        let variables: Vec<_> = given.iter_mut().chain(sides.iter_mut().flatten()).collect();
+        let variables: Vec<_> =
+            given.iter_mut().chain(sides.iter_mut().flatten()).chain(&mut clusters).collect();
         (variables.into_par_iter().with_min_len(passes_per_task(rows)))
             .try_for_each(|variable| monitor.check().map(|()| variable.reorder(&order.order)))?;
-        Ok(Self { sides, swapped, given, strata, scores, warning })
+        let clusters = clusters.and_then(|clusters| match clusters {
+            Variable::Factor(factor) => Some(factor),
+            Variable::Numeric(_) => None,
+        });
+        let sides = [0, 1]
+            .map(|at| positions[at].iter().copied().zip(std::mem::take(&mut sides[at])).collect());
+        Ok(Self {
+            sides,
+            swapped,
+            strata: strata.reordered(&order.order),
+            given,
+            order: order.order,
+            clusters,
+            scores,
+            warning,
+        })
     }
+}
+
+/// A numeric column as labels, if x and y both treat it so. Fits on other columns would otherwise take
+/// up some of its effects, and leave a shared error that differs even between equal ids (`ids and more`).
+fn as_ids(variable: &Variable, sides: &[Vec<Variable>; 2], rows: usize) -> Option<Variable> {
+    const SURE: f64 = 4.0;
+    /// The basis can follow each of fewer values.
+    const FEWEST_IDS: usize = 60;
+    let Variable::Numeric(Numeric { ranks, distinct, .. }) = variable else { return None };
+    let follows = |other: &Variable| {
+        let evidence = match other {
+            Variable::Numeric(numeric) => evidence_of_ids(ranks, &numeric.scores),
+            Variable::Factor(Factor { codes, counts }) => {
+                // Counts, unlike codes, owe nothing to the order of the rows. Two levels need neither.
+                let value = |&code: &u32| {
+                    f64::from(if counts.len() == 2 { code } else { counts[code as usize] })
+                };
+                evidence_of_ids(ranks, &Vec::from_iter(codes.iter().map(value)))
+            }
+        };
+        evidence > SURE
+    };
+    let are_ids = (FEWEST_IDS..=rows / 2).contains(distinct)
+        && sides.iter().all(|side| side.iter().any(follows));
+    let labels = are_ids.then(|| Column::categories(ranks).ok())??;
+    Some(Variable::Factor(Factor::of(&labels)))
 }
 
 fn break_ties(order: &mut Sorted, variable: &Variable) {

@@ -24,7 +24,7 @@ const FEATURES: usize = 32;
 const MOST_CROSSED: usize = 4;
 
 /// A function of one column.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Transform {
     Value,
     Score,
@@ -56,20 +56,31 @@ impl Transform {
 /// The columns of x, or those of y.
 pub(super) struct Side {
     pub variables: Vec<Variable>,
+    /// The caller's position of each.
+    pub sources: Vec<usize>,
     /// Which columns have too many ties to be replaced by residuals.
     pub discrete: Vec<bool>,
-    /// Which columns `given` explains but for a trace.
-    pub is_tight: Vec<bool>,
+    /// The typical size of each column's residual, in standard units. It is 1 for a discrete column.
+    pub noises: Vec<f64>,
+    /// What the trees fitted of some features of discrete columns, by the column's source.
+    pub tree_fits: Vec<(usize, Transform, Vec<f64>)>,
 }
 
 impl Side {
-    pub fn new(variables: Vec<Variable>) -> Self {
+    pub fn new(columns: Vec<(usize, Variable)>) -> Self {
+        let (sources, variables): (_, Vec<_>) = columns.into_iter().unzip();
         let is_discrete = |variable: &Variable| match variable {
             Variable::Numeric(numeric) => numeric.tie_chance > DISCRETE_TIE_CHANCE,
             Variable::Factor(_) => true,
         };
-        let is_tight = vec![false; variables.len()];
-        Self { discrete: variables.iter().map(is_discrete).collect(), variables, is_tight }
+        let noises = vec![1.0; variables.len()];
+        Self {
+            discrete: variables.iter().map(is_discrete).collect(),
+            variables,
+            sources,
+            noises,
+            tree_fits: Vec::new(),
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -78,8 +89,9 @@ impl Side {
 
     pub fn remove(&mut self, column: usize) {
         self.variables.remove(column);
+        self.sources.remove(column);
         self.discrete.remove(column);
-        self.is_tight.remove(column);
+        self.noises.remove(column);
     }
 
     /// The shapes of order 1.
@@ -205,6 +217,11 @@ impl Side {
                     *out = if *code == level { 1.0 } else { -1.0 };
                 }
             }
+        }
+        for (.., fit) in
+            self.tree_fits.iter().filter(|fit| (fit.0, fit.1) == (self.sources[column], shape))
+        {
+            out.iter_mut().zip(fit).for_each(|(out, fit)| *out -= fit);
         }
     }
 }

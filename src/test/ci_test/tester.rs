@@ -54,7 +54,7 @@ impl CiTester {
             return Ok(answer.clone());
         }
         let [x, y, given] = self.tables([x, y, given])?;
-        let answer = CiTest::new().monitor(monitor).test(&x, &y, &given)?;
+        let answer = CiTest::new().monitor(monitor).examine(&x, &y, &given)?.result();
         let mut answers = answers();
         if answers.len() >= MOST_ANSWERS {
             answers.clear();

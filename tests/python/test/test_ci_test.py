@@ -349,7 +349,7 @@ def test_the_result_pickles_tabulates_and_plots():
     assert pickle.loads(pickle.dumps(result)) == result
     assert "kind='monotone'" in repr(result)
     assert list(result.to_frame().itertuples(index=False)) == list(result.components)
-    widths = [bar.get_width() for bar in result.plot(Figure().subplots()).patches]
+    widths = [bar.get_width() for bar in result.plot(Figure().subplots(), show="evidence").patches]
     assert widths[::-1] == pytest.approx(-np.log10(result.to_frame()["pvalue"]))
 
 

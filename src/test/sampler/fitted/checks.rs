@@ -50,12 +50,13 @@ pub(super) fn missed_share(
 }
 
 /// How many standard errors the observed scores lie from their pools of draws, at worst: in mean
-/// or in spread, overall or along an axis.
+/// or in spread, overall or along an axis. They are expected to be `optimism` times as spread.
 pub(super) fn departure(
     observed: &[usize],
     pools: &[u32],
     scores: &[f64],
     axes: &[Vec<f64>],
+    optimism: f64,
 ) -> f64 {
     let size = pools.len() / observed.len();
     // For the mean and for the spread: the observed excess, and its variance.
@@ -63,7 +64,8 @@ pub(super) fn departure(
         let pool = || pool.iter().map(|&position| scores[position as usize]);
         let centre = pool().sum::<f64>() / size as f64;
         [|gap| gap, f64::abs].map(|measure: fn(f64) -> f64| {
-            let moment = |power| pool().map(|s| measure(s - centre).powi(power)).sum::<f64>();
+            let moment =
+                |power| pool().map(|s| measure(optimism * (s - centre)).powi(power)).sum::<f64>();
             let mean = moment(1) / size as f64;
             let excess = measure(scores[own] - centre) - mean;
             (excess, moment(2) / size as f64 - mean * mean, excess * excess)

@@ -19,6 +19,7 @@ use crate::base::parallel::join;
 use crate::base::{Monitor, Result, Warning};
 use crate::data::schema::Schema;
 use crate::data::{Column, Table};
+use crate::numeric::sums::{mean_magnitude, sum_pairs};
 use coverage::{Coverage, known_values};
 use donors::Index;
 use response::ReferenceValues;
@@ -26,6 +27,9 @@ use summary::{Summary, mean_variance};
 
 /// Below this share of the variance, residuals may be no more than the error of the fit.
 const LITTLE_NOISE: f64 = 3e-3;
+/// With less noise than this, the normal scores may stretch it far more in some rows than in others. So y's
+/// own units are tried too (`nearly determined`).
+const SMALL_NOISE: f64 = 0.15;
 const FEWEST_ROWS: usize = 100;
 const ROWS_PER_COLUMN: usize = 10;
 /// Reference rows for each tested row. Their noise adds the reciprocal to a statistic's variance.
@@ -58,6 +62,8 @@ pub struct Law {
     /// The share of the variance of y's scores that is left in the residuals.
     unexplained: f64,
     missed_share: f64,
+    /// How many times as large the residuals of new rows are as those of the donors.
+    optimism: f64,
 }
 
 impl Fitted {
@@ -86,12 +92,33 @@ impl Fitted {
         given.require_finite("given")?;
         y.require_complete("y", None)?;
         y.require_finite("y", None)?;
-        let response = ReferenceValues::new(y)?;
-        monitor.expect(3);
-        let scores: Vec<_> = response.scores.iter().map(|score| response.by_row(score)).collect();
         let schema = Schema::of(given);
-        let (summary, position, mut residuals) =
-            Summary::fit(&schema.code_original(given), &response, &scores, monitor)?;
+        let coded = schema.code_original(given);
+        let attempt = |response: ReferenceValues| -> Result<_> {
+            monitor.expect(2);
+            let scores: Vec<_> =
+                response.scores.iter().map(|score| response.by_row(score)).collect();
+            let (summary, position, residuals) = Summary::fit(&coded, &response, &scores, monitor)?;
+            Ok((response, scores, summary, position, residuals))
+        };
+        monitor.expect(1);
+        let mut best = attempt(ReferenceValues::new(y)?)?;
+        if let Some((own, log_slope)) =
+            (mean_variance(&best.4) < SMALL_NOISE).then(|| best.0.in_own_units()).flatten()
+        {
+            // The scale with the higher Laplace likelihood, counting the Jacobian of the scores.
+            let other = attempt(own)?;
+            if mean_magnitude(&other.4[0]) * libm::exp(log_slope) < mean_magnitude(&best.4[0]) {
+                best = other;
+            }
+        }
+        let (response, scores, summary, position, mut residuals) = best;
+        // Draws keep the smaller residuals that each row's own part in the fit gives, as they then have
+        // the variance of y. The tested rows have no such part.
+        let seen =
+            sum_pairs(&scores[0], &position.centres[0], |score, centre| (score - centre).abs());
+        let optimism =
+            (mean_magnitude(&residuals[0]) * rows as f64 / seen.max(f64::MIN_POSITIVE)).max(1.0);
         let (left, total) = (mean_variance(&residuals), mean_variance(&scores));
         let unexplained = if total > 0.0 { left / total } else { 0.0 };
         if unexplained < LITTLE_NOISE {
@@ -119,6 +146,7 @@ impl Fitted {
             index: index?,
             unexplained,
             missed_share: missed_share?,
+            optimism,
         })
     }
 }
@@ -180,7 +208,8 @@ impl Law {
         const SURE: f64 = 5.5;
         let response = &self.response;
         let positions: Vec<_> = observed.iter().map(|&value| response.position_of(value)).collect();
-        let departure = |scores: &Vec<f64>| checks::departure(&positions, pools, scores, axes);
+        let departure =
+            |scores: &Vec<f64>| checks::departure(&positions, pools, scores, axes, self.optimism);
         let inflation = (1.0 + observed.len() as f64 / response.rows() as f64).sqrt();
         let worst = response.scores.iter().map(departure).fold(0.0, f64::max) / inflation;
         require!(

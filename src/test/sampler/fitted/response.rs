@@ -4,15 +4,18 @@ use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::coverage::known_values;
+use super::summary::NEARLY_NORMAL;
 use crate::base::Result;
 use crate::base::error::require;
 use crate::data::Column;
 use crate::data::quantiles::share;
 use crate::data::schema::Coding;
+use crate::data::variable::Numeric;
 use crate::neighbors::tree::MOST_AXES;
 use crate::numeric::sort::{NormalScores, Sorted, inverse};
 use crate::numeric::special::normal_tail;
 
+#[derive(Clone)]
 pub(super) struct ReferenceValues {
     pub coding: Coding,
     /// The values in ascending order. A position is an index into this.
@@ -23,6 +26,8 @@ pub(super) struct ReferenceValues {
     pub scores: Vec<Vec<f64>>,
     /// Whether y has an order and more than two values.
     pub has_spread: bool,
+    /// Whether the standard values take the place of the normal scores.
+    pub is_in_own_units: bool,
     /// The positions that share the value at each position.
     runs: Vec<Range<u32>>,
 }
@@ -63,6 +68,24 @@ impl ReferenceValues {
             positions,
             scores,
             has_spread,
+            is_in_own_units: false,
+        })
+    }
+
+    /// The same with standard values for scores, if they differ, and the mean of log(d score / d value).
+    pub fn in_own_units(&self) -> Option<(Self, f64)> {
+        /// The fit is least squares, which a few far values would rule.
+        const FARTHEST: f64 = 20.0;
+        let numeric = self.has_spread.then(|| {
+            Numeric::new(&self.sorted, &Sorted::new(&self.sorted), &NormalScores::new(self.rows()))
+        })?;
+        let is_usable =
+            numeric.normality() < NEARLY_NORMAL && numeric.range.1.max(-numeric.range.0) < FARTHEST;
+        is_usable.then(|| {
+            (
+                Self { scores: vec![numeric.values], is_in_own_units: true, ..self.clone() },
+                numeric.log_slope,
+            )
         })
     }
 
@@ -120,6 +143,11 @@ impl ReferenceValues {
     }
 
     fn position_at(&self, score: f64) -> u32 {
+        if self.is_in_own_units {
+            let scores = &self.scores[0];
+            let above = scores.partition_point(|&other| other < score).clamp(1, self.rows() - 1);
+            return (above - usize::from(score - scores[above - 1] < scores[above] - score)) as u32;
+        }
         ((normal_tail(-score) * self.rows() as f64) as usize).min(self.rows() - 1) as u32
     }
 

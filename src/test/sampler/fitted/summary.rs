@@ -15,7 +15,7 @@ use crate::regress::{Design, Fits, Predictor, TrainingSet};
 
 /// A y that correlates with its normal scores this well needs no fit in its own units. Others
 /// do, such as a sum of skewed amounts.
-const NEARLY_NORMAL: f64 = 0.999;
+pub(super) const NEARLY_NORMAL: f64 = 0.999;
 /// The whole range of a column counts as this many standard deviations of the noise. Nearness in
 /// `given` mends what the regression has missed.
 const RANK_WEIGHT: f64 = 2.5;
@@ -52,13 +52,10 @@ impl Summary {
         let targets = Columns::from_fn(response.rows(), scores.len(), |at, out| {
             out.copy_from_slice(&scores[at])
         });
-        let centre = training.fit(&targets, own_units(response).as_deref())?;
+        let (centre, residuals) =
+            training.fit_for_test(&targets, own_units(response).as_deref())?;
         monitor.advance(1)?;
         let centres = training.fitted(&centre)?.into_vectors();
-        let subtract = |(score, centre): (&Vec<f64>, &Vec<f64>)| {
-            Vec::from_iter(score.iter().zip(centre).map(|(s, c)| s - c))
-        };
-        let residuals: Vec<_> = scores.iter().zip(&centres).map(subtract).collect();
 
         let mut columns: Vec<usize> =
             (0..given.len()).filter(|&at| training.design.predictors[at].bins() > 1).collect();
@@ -72,7 +69,7 @@ impl Summary {
             // Square roots are far less skewed than the sizes, and so show a trend more surely.
             let roots = residuals[0].iter().map(|residual| residual.abs().sqrt());
             let sizes = Columns::single(roots.collect());
-            let fits = training.fit(&sizes, None)?;
+            let fits = training.fit(&sizes)?;
             if must_choose {
                 importance
                     .iter_mut()
@@ -128,7 +125,7 @@ impl Summary {
     /// The coordinates in which donors are sought.
     pub fn axes(&self, Position { centres, spread, ranks }: &Position) -> Vec<Vec<f64>> {
         let scaled = |axis: &Vec<f64>, weight: f64| -> Vec<f64> {
-            axis.iter().map(|value| weight * value.clamp(-5.0, 5.0)).collect()
+            axis.iter().map(|value| weight * value.clamp(-8.0, 8.0)).collect()
         };
         // Classes cannot be shifted, so their donors must agree more closely in their chances.
         let weight = if spread.is_some() { RANK_WEIGHT } else { 1.0 };

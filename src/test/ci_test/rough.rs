@@ -1,0 +1,74 @@
+//! Fitting what is too rough for the basis, with the learner's trees.
+
+use super::leftover::Leftover;
+use crate::base::Result;
+use crate::data::clusters::Clusters;
+use crate::data::schema::Coded;
+use crate::neighbors::z_order::{Coordinate, Space};
+use crate::numeric::chunks::Columns;
+use crate::numeric::sums::{dot, mean_magnitude, sum};
+use crate::regress::TrainingSet;
+use crate::regress::basis::Basis;
+use crate::regress::metric::Similarities;
+
+/// A continuous residual is cut off at this multiple of its mean size, as in Huber's loss. The test
+/// reads its ranks, which the bulk of the rows decides.
+const CLIP: f64 = 3.0;
+/// Rows are never near in more columns than this.
+const MOST_COORDINATES: usize = 10;
+
+/// A column of residuals.
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub side: usize,
+    /// The caller's column, if these residuals stand for its first feature.
+    pub column: Option<usize>,
+    pub is_continuous: bool,
+}
+
+/// Subtracts what the trees find from the `residuals` of some `fits`.
+pub(super) fn remove(
+    fits: &Columns,
+    residuals: &mut Columns,
+    origins: Vec<Origin>,
+    basis: &Basis<'_>,
+    clusters: &Clusters,
+) -> Result<Leftover> {
+    let mut clipped = residuals.clone();
+    clipped.for_each_mut(|at, values| {
+        if origins[at].is_continuous {
+            let limit = CLIP * mean_magnitude(values);
+            values.iter_mut().for_each(|value| *value = value.clamp(-limit, limit));
+        }
+        let mean = sum(values) / values.len() as f64;
+        values.iter_mut().for_each(|value| *value -= mean);
+    });
+    let (numerics, factors) = (basis.observed(), &basis.terms().factors);
+    let numbers = numerics.iter().map(|numeric| Coded::Numbers(numeric.values[..].into()));
+    let levels = (factors.iter())
+        .map(|factor| Coded::Levels { codes: factor.codes[..].into(), count: factor.counts.len() });
+    let training =
+        TrainingSet::new(&Vec::from_iter(numbers.chain(levels)), clusters, basis.monitor)?;
+    let trees = training.rough_fits(fits, &clipped)?;
+    residuals.for_each_mut(|at, out| {
+        out.iter_mut().zip(trees.column(at)).for_each(|(out, fit)| *out -= fit);
+    });
+
+    let coordinate = |column: usize| match numerics.get(column) {
+        Some(numeric) => Coordinate::of_ranks(numeric),
+        None => Coordinate::of_levels(&factors[column - numerics.len()]),
+    };
+    let leading = training.leading_columns([fits, &clipped], MOST_COORDINATES);
+    let coordinates = leading.into_iter().map(coordinate).collect();
+    let space = Space { coordinates, shuffled: &training.order, clusters: clusters.codes() };
+    let standard = |at: usize| {
+        let values = clipped.column(at);
+        let scale = (dot(values, values) / values.len() as f64).max(1e-20).sqrt().recip();
+        values.iter().map(|value| (scale * value) as f32).collect()
+    };
+    let standard: Vec<_> = (0..clipped.width()).map(standard).collect();
+    let firsts =
+        [0, 1].map(|side| origins.iter().position(|origin| origin.side == side).unwrap_or(0));
+    let similarities = Similarities::learn(&space, &standard, firsts, basis.monitor)?;
+    Ok(Leftover { origins, residuals: clipped, trees, similarities })
+}
