@@ -92,7 +92,11 @@ class Plan:
     def finish(self, runtime: Runtime, blocks: Floats) -> _Fields: ...
 
 def ci_test(
-    runtime: Runtime, x: Table, y: Table, given: Table, clusters: Table | None, serial: bool
+    runtime: Runtime,
+    x: Table,
+    y: Table,
+    given: Table,
+    order: tuple[Table | None, bool, Table | None],
 ) -> tuple[dict[str, Any], list[str]]: ...
 def correlation_interval(correlation: Sequence[float], level: float) -> tuple[float, float]: ...
 

@@ -29,8 +29,8 @@ struct ProfileFields {
     high_rows: [usize; 2],
     /// The argument, and the position of its column.
     along: (&'static str, usize),
-    /// Each one's middle row, size, position, mean and standard deviation.
-    bins: Vec<(usize, usize, f64, f64, f64)>,
+    /// Each one's middle row, size, position, mean, standard deviation and standard error.
+    bins: Vec<(usize, usize, f64, f64, f64, f64)>,
 }
 
 fn profile_fields(Profile { columns, high_rows, along, bins, .. }: Profile) -> ProfileFields {
@@ -39,8 +39,10 @@ fn profile_fields(Profile { columns, high_rows, along, bins, .. }: Profile) -> P
         Along::Y => ("y", columns[1]),
         _ => ("x", columns[0]),
     };
-    let bins =
-        bins.iter().map(|bin| (bin.row, bin.size, bin.position, bin.mean, bin.deviation)).collect();
+    let bins = bins
+        .iter()
+        .map(|bin| (bin.row, bin.size, bin.position, bin.mean, bin.deviation, bin.standard_error))
+        .collect();
     ProfileFields { columns, high_rows, along, bins }
 }
 
@@ -59,6 +61,9 @@ fn fields(result: CiTestResult) -> (Fields, Vec<String>) {
     (fields, messages(&result.warnings))
 }
 
+/// The clusters, whether the rows are serial, and the spells between their gaps.
+type RowOrder<'py> = (Option<PyRef<'py, PyTable>>, bool, Option<PyRef<'py, PyTable>>);
+
 #[pyfunction]
 fn ci_test(
     py: Python<'_>,
@@ -66,14 +71,17 @@ fn ci_test(
     x: &PyTable,
     y: &PyTable,
     given: &PyTable,
-    clusters: Option<&PyTable>,
-    serial: bool,
+    order: RowOrder<'_>,
 ) -> PyResult<(Fields, Vec<String>)> {
+    let (clusters, serial, spells) = order;
     let cost = cost::ci_test(x.0.rows(), x.width_with(y) + given.0.width());
-    let test = match clusters {
-        Some(clusters) => CiTest::new().clusters(clusters.column()?),
-        None => CiTest::new(),
-    };
+    let mut test = CiTest::new();
+    if let Some(clusters) = clusters {
+        test = test.clusters(clusters.column()?);
+    }
+    if let Some(spells) = spells {
+        test = test.spells(spells.column()?);
+    }
     runtime
         .run(py, cost, |monitor| test.serial(serial).monitor(monitor).test(&x.0, &y.0, &given.0))
         .map(fields)

@@ -284,8 +284,8 @@ pub(crate) fn gather<T: Copy>(values: &[T], rows: &[u32]) -> Vec<T> {
 }
 
 /// Undoes a [`gather`] of all the rows.
-pub(crate) fn unselect(values: &[f64], order: &[u32]) -> Vec<f64> {
-    let mut restored = vec![0.0; values.len()];
+pub(crate) fn unselect<T: Copy + Default>(values: &[T], order: &[u32]) -> Vec<T> {
+    let mut restored = vec![T::default(); values.len()];
     values.iter().zip(order).for_each(|(&value, &row)| restored[row as usize] = value);
     restored
 }

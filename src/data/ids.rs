@@ -27,3 +27,26 @@ pub(crate) fn evidence_of_ids(ranks: &[u32], values: &[f64]) -> f64 {
     // With no ties or no spread this is NaN, which `max` drops.
     ((equal[0] / equal[1] - adjacent[0] / adjacent[1]) / variance.sqrt()).max(0.0)
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::base::stream;
+
+    #[test]
+    fn unrelated_effects_are_evidence_and_a_trend_is_not() {
+        let (mut rng, ranks) = (stream(0, 0), Vec::from_iter((0..600).map(|row| row / 3 * 6 + 3)));
+        let noise: Vec<f64> = (0..1800).map(|_| rng.random()).collect();
+        let evidence = |effect: &dyn Fn(usize) -> f64| {
+            evidence_of_ids(
+                &ranks,
+                &Vec::from_iter((0..600).map(|row| effect(row / 3) + noise[row])),
+            )
+        };
+        assert!(evidence(&|unit| noise[600 + unit]) > 4.0);
+        assert!(evidence(&|unit| unit as f64 / 100.0) < 2.0);
+        assert_eq!(evidence_of_ids(&[1, 3, 5], &[0.0, 1.0, 5.0]), 0.0);
+    }
+}

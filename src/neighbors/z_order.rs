@@ -64,15 +64,23 @@ impl Space<'_> {
         const STRETCHES: usize = 64;
         let rows = self.shuffled.len();
         let order = |at: usize| {
-            let keys = gather(&self.keys(weights, SHIFTS[at]), self.shuffled);
-            let mut places = Sorted::new(&keys).order;
-            if rows > most {
-                let stretches = places.chunks_exact(rows / STRETCHES);
-                places = stretches.flat_map(|all| &all[..most / STRETCHES]).copied().collect();
+            let order = self.order(weights, SHIFTS[at]);
+            if rows <= most {
+                return order;
             }
-            gather(self.shuffled, &places)
+            order
+                .chunks_exact(rows / STRETCHES)
+                .flat_map(|all| &all[..most / STRETCHES])
+                .copied()
+                .collect()
         };
         NearPairs { orders: map_jobs(SHIFTS.len(), rows, order) }
+    }
+
+    /// The rows along the curve whose coordinates have this `shift`, from 0 to 1.
+    pub fn order(&self, weights: &[f32], shift: f32) -> Vec<u32> {
+        let keys = gather(&self.keys(weights, shift), self.shuffled);
+        gather(self.shuffled, &Sorted::new(&keys).order)
     }
 
     /// Interleaves the coordinates' binary digits, those that stand for the longest distances first.

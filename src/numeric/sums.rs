@@ -39,14 +39,6 @@ pub(crate) fn mean_magnitude(values: &[f64]) -> f64 {
     sum_pairs(values, values, |value, _| value.abs()) / values.len() as f64
 }
 
-/// The median of |value| over some evenly spaced rows.
-pub(crate) fn typical_magnitude(values: &[f64]) -> f64 {
-    let spaced = values.iter().step_by(values.len().div_ceil(256));
-    let mut magnitudes: Vec<f64> = spaced.map(|value| value.abs()).collect();
-    let middle = magnitudes.len() / 2;
-    *magnitudes.select_nth_unstable_by(middle, f64::total_cmp).1
-}
-
 /// The least and the greatest value.
 pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
     // Integer keys with the order of the floats, as only integer extremes are vectorised.

@@ -3,6 +3,8 @@
 //! Neither curves nor trees can follow thousands of unrelated values. Each such grouping gets random
 //! effects, if what the other stages leave clearly differs between its cells.
 
+use std::cmp::Reverse;
+
 use rustc_hash::FxHashMap;
 
 use super::basis::Aim;
@@ -14,6 +16,9 @@ use crate::numeric::sums::{dot, level_totals};
 
 /// The trees can isolate each value of a column with no more than this.
 const FEW_VALUES: usize = 32;
+/// Or each of this many cells of two columns. Only the pairs with the most cells are tried.
+const MANY_CELLS: usize = 200;
+const MOST_PAIRS: usize = 3;
 /// By how many standard errors rows of one cell must agree.
 const SURE: f64 = 4.0;
 /// A grouping is first tried on this many rows. It only saves time.
@@ -40,12 +45,21 @@ impl CellEffects {
             .iter()
             .filter(|&&column| distinct(column) > FEW_VALUES)
             .map(|&column| vec![column]);
+        let mut pairs: Vec<_> = (repeating.iter())
+            .flat_map(|&a| repeating.iter().take_while(move |&&b| b < a).map(move |&b| vec![b, a]))
+            .collect();
+        let cells = |pair: &Vec<usize>| distinct(pair[0]) * distinct(pair[1]);
+        pairs.retain(|pair| {
+            repeating.len() > 2 && (MANY_CELLS..design.rows / 2).contains(&cells(pair))
+        });
+        pairs.sort_by_key(|pair| (!pair.iter().all(is_label), Reverse(cells(pair))));
+        pairs.truncate(MOST_PAIRS);
         let joint = [
             (labels.len() > 1).then_some(labels),
             (repeating.len() > 1 && !numbers.is_empty()).then_some(repeating),
         ];
         let mut groupings = Vec::new();
-        for columns in ids.chain(joint.into_iter().flatten()) {
+        for columns in ids.chain(pairs).chain(joint.into_iter().flatten()) {
             monitor.check()?;
             let trial = design.rows.min(TRIAL_ROWS);
             if trial < design.rows

@@ -4,7 +4,7 @@
 
 use super::strata::Strata;
 use crate::data::variable::Factor;
-use crate::numeric::sums::dot;
+use crate::numeric::sums::{dot, level_totals};
 
 /// Well-mixed labels need about ten.
 const MOST_STEPS: usize = 200;
@@ -37,10 +37,39 @@ pub(super) fn remove(strata: &Strata, values: &mut [f64]) {
 fn level_means(labels: &[Factor], values: &[f64]) -> Vec<f64> {
     let mut sums = vec![0.0; values.len()];
     for Factor { codes, counts } in labels {
-        let mut means = vec![0.0; counts.len()];
-        codes.iter().zip(values).for_each(|(&code, value)| means[code as usize] += value);
-        means.iter_mut().zip(counts).for_each(|(mean, &count)| *mean /= f64::from(count));
+        let totals = level_totals(codes.iter().map(|&code| code as usize), values, counts.len());
+        let means: Vec<f64> = totals.iter().map(|[total, size]| total / size).collect();
         sums.iter_mut().zip(codes).for_each(|(sum, &code)| *sum += means[code as usize]);
     }
     sums
+}
+
+#[cfg(test)]
+mod tests {
+    use faer::Mat;
+    use rand::RngExt;
+
+    use super::*;
+    use crate::base::stream;
+    use crate::numeric::dense::{column_of, product, thin_qr};
+
+    #[test]
+    fn the_residuals_are_those_of_least_squares_on_indicators() {
+        let (mut rng, mut strata) = (stream(0, 0), Strata::single(200, 0));
+        let mut label = |levels: u32| {
+            Factor::new((0..200).map(|_| rng.random_range(0..levels)).collect(), levels as usize)
+        };
+        strata.crossed = vec![label(15), label(20)];
+        let mut values: Vec<f64> = (0..200).map(|_| rng.random()).collect();
+        let indicator = |row: usize, at: usize| match at {
+            ..15 => strata.crossed[0].codes[row] as usize == at,
+            _ => strata.crossed[1].codes[row] as usize == at - 15,
+        };
+        let (q, _) =
+            thin_qr(Mat::from_fn(200, 34, |row, at| f64::from(indicator(row, at))).as_ref());
+        let expected = column_of(&values)
+            - product(q.as_ref(), product(q.transpose(), column_of(&values)).as_ref());
+        strata.centre(&mut values);
+        assert!((expected - column_of(&values)).norm_max() < 1e-4);
+    }
 }

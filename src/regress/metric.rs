@@ -15,7 +15,7 @@ const MOST_ROWS: usize = 1 << 13;
 const ROUNDS: usize = 3;
 /// The search ends if near rows agree by fewer standard errors than this. It only saves time.
 const LEAST_EVIDENCE: f32 = 2.0;
-/// A change must gain this many standard errors, or noise would move the weights.
+/// A larger weight must gain this many standard errors, or noise would inflate the distances.
 const LEAST_GAIN: f32 = 0.1;
 /// From one round to the next, a column keeps this share of its say in which rows are paired.
 const MEMORY: f32 = 0.3;
@@ -156,7 +156,7 @@ impl Search {
         let (mut best, mut bar) = (0.0, self.evidence);
         for change in changes {
             let evidence = alignment(&self.distances, change, part, &self.products);
-            let merit = evidence - LEAST_GAIN;
+            let merit = evidence - if change > 0.0 { LEAST_GAIN } else { 0.0 };
             if merit > bar {
                 (best, bar, self.evidence) = (change, merit, evidence);
             }

@@ -73,3 +73,53 @@ impl<'a> Smoother<'a> {
 fn widened(values: Vec<f32>) -> Vec<f64> {
     values.into_iter().map(f64::from).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::base::{Monitor, stream};
+    use crate::data::variable::Factor;
+    use crate::neighbors::z_order::{Coordinate, Space};
+    use crate::numeric::sums::dot;
+
+    #[test]
+    fn the_learnt_weights_join_the_rows_that_share_an_effect() {
+        let (mut rng, rows) = (stream(0, 0), Vec::from_iter(0..400));
+        let labels = [50, 4, 3].map(|levels| {
+            Factor::new(rows.iter().map(|_| rng.random_range(0..levels)).collect(), levels as usize)
+        });
+        let effects: Vec<f32> = (0..50).map(|_| rng.random_range(-1.5..1.5)).collect();
+        let residual = labels[0]
+            .codes
+            .iter()
+            .map(|&code| effects[code as usize] + rng.random_range(-0.8..0.8))
+            .collect();
+        let space = Space {
+            coordinates: labels.iter().map(Coordinate::of_levels).collect(),
+            shuffled: &rows,
+            clusters: None,
+        };
+        let similarities =
+            Similarities::learn(&space, &[residual], [0, 0], &Monitor::default()).unwrap().unwrap();
+        let smoother = Smoother::new(&similarities, 400, 0.0).unwrap();
+
+        let column =
+            |row: u32| smoother.sums(&Vec::from_iter(rows.iter().map(|&at| f64::from(at == row))));
+        let matrix: Vec<Vec<f64>> = rows.iter().copied().map(column).collect();
+        let mut within = 0.0;
+        for (i, line) in matrix.iter().enumerate() {
+            assert!(line[i] == 0.0 && (sum(line) - smoother.degrees[i]).abs() < 1e-5);
+            for (j, weight) in line.iter().enumerate() {
+                assert_eq!(*weight, matrix[j][i]);
+                within += weight * f64::from(labels[0].codes[i] == labels[0].codes[j]);
+            }
+        }
+        assert!(
+            (matrix.iter().map(|line| dot(line, line)).sum::<f64>() / 400.0 - smoother.noise).abs()
+                < 1e-5
+        );
+        assert!(within > 0.97 * 400.0, "{within}");
+    }
+}

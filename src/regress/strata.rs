@@ -192,5 +192,14 @@ fn some_cells(
             _ => {}
         }
     }
+    // A column that is constant in each cell anyway, as the numbers behind a label of ids are.
+    for (absorbed, variable) in
+        absorbed.iter_mut().zip(given).filter(|pair| pair.1.distinct() <= order.distinct())
+    {
+        let key = |row: &u32| variable.keys()[*row as usize];
+        *absorbed |= order
+            .runs()
+            .all(|run| order.order[run].windows(2).all(|pair| key(&pair[0]) == key(&pair[1])));
+    }
     (order, absorbed, crossed)
 }

@@ -29,7 +29,8 @@ def plot_components(
     )
     ax.bar_label(bars, [f"{pvalue:.2g}" for _, pvalue in components], padding=3)
     ax.margins(x=0.15)
-    ax.set(xlabel="−log₁₀ p-value of each kind", title=f"Overall p-value {overall:.2g}")
+    title = f"Overall p-value {overall:.2g}" if components else "Nothing was left to test"
+    ax.set(xlabel="−log₁₀ p-value of each kind", title=title)
     return ax
 
 
@@ -56,6 +57,8 @@ def plot_profile(
     ax.errorbar(places, means, 2 * errors, fmt=style, label="mean ± 2 standard errors")
     if is_label:
         ax.set_xticks(places, [*map(plain, positions)], rotation=45, horizontalalignment="right")
+    elif positions.dtype.kind == "M":
+        ax.tick_params(axis="x", labelrotation=45)
     ax.set(xlabel=plain(labels[0]), ylabel=plain(labels[1]), title=labels[2])
     ax.legend()
     return ax

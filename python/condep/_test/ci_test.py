@@ -4,12 +4,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from condep import _core
 from condep._base.options import choice, real
 from condep._base.results import Result
 from condep._base.runtime import runtime, warn
-from condep._base.types import NanPolicy, TableLike
+from condep._base.types import Mask, NanPolicy, TableLike
 from condep._data import PREDICTORS, Data, read
 from condep._infer.estimates import ConfidenceInterval
 from condep._plot import frame
@@ -32,9 +33,9 @@ class CiTestResult(Result):
         pvalue: The p-value for "x and y are independent given `given`".
         kind: The kind of dependence that adds most to the statistic, which means little unless
             the p-value is small. None if `given` leaves nothing of x or of y to test.
-        partial_correlation: The signed correlation of the residuals of x and y, on the scale of
-            normal scores. None unless each is one ordered or two-level column, and something is
-            left of both. The later of a label's two levels counts as the higher.
+        partial_correlation: The signed correlation of the residuals of x and y. None unless each
+            is one ordered or two-level column, and something is left of both. The later of a
+            label's two levels counts as the higher.
         profile: The shape of the dependence, which `plot` draws. None if nothing was left to test.
         components: Each kind that could be tested, with its own unadjusted p-value.
         effect_size: The largest absolute partial correlation between smooth features of x and y.
@@ -80,9 +81,8 @@ class CiTestResult(Result):
         choice("show", show, ("shape", "evidence"))
         if show == "evidence" or self.profile is None:
             return plot_components(self.components, self.kind, self.pvalue, ax)
-        along, response, positions, sizes, means, deviations, is_product = self.profile
+        along, response, positions, _, means, deviations, errors, is_product = self.profile
         labels = along, response, f"Strongest kind: {self.kind}; p = {self.pvalue:.2g}"
-        errors = deviations / np.sqrt(sizes)
         return plot_profile(
             labels, positions, means, errors, None if is_product else deviations, ax
         )
@@ -115,10 +115,11 @@ def ci_test(
         y: One or more columns of any kind.
         given: The columns to condition on, if any.
         clusters: One label for each row, such as the person in a panel. Rows of one cluster may
-            depend on each other in any way.
+            depend on each other in any way. A label in x or y is then tested by its 40 commonest
+            levels alone, with less power.
         serial: Whether the rows are in time order, within each cluster if there are any. The test
-            then also conditions on the recent past of x, y and `given`. `n` leaves out the first
-            rows, which have no past.
+            then also conditions on the recent past of x, y and `given`. `n` leaves out the rows
+            at the start and after an omitted row, which have no past.
         workers: The number of threads; by default, all the cores allowed.
         nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
             in x and `given`, and omits the rows with no y.
@@ -147,23 +148,39 @@ def ci_test(
     xs, ys, gs, cs = read(run, nan_policy, ("clusters",), PREDICTORS, **arguments)
     if clusters is not None:
         cs.require_one_column()
-    groups = None if clusters is None else cs.table
-    fields, doubts = _core.ci_test(run, xs.table, ys.table, gs.table, groups, bool(serial))
+    spells = None
+    if serial and xs.kept is not None:
+        spells = _core.Table([_spells(xs.kept, clusters)], None, run[0])
+    order = None if clusters is None else cs.table, bool(serial), spells
+    fields, doubts = _core.ci_test(run, xs.table, ys.table, gs.table, order)
     warn(doubts)
-    if fields["profile"] is not None:
-        fields["profile"] = profile_of(fields["profile"], {"x": xs, "y": ys, "given": gs})
-    if fields["correlation"] is not None:
-        fields["correlation"][0] *= _direction(xs) * _direction(ys)
+    if (profile := fields["profile"]) is not None:
+        fields["profile"] = profile_of(profile, {"x": xs, "y": ys, "given": gs})
+        if fields["correlation"] is not None:
+            first, second = profile["columns"]
+            fields["correlation"][0] *= _direction(xs, first) * _direction(ys, second)
     return result_of(fields)
 
 
-def _direction(data: Data) -> int:
+def _direction(data: Data, column: int) -> int:
     """−1 for a label whose first row has the later level, which Rust takes for the lower."""
-    block = data.blocks[0]
-    if not block.is_unordered:
-        return 1
-    codes = block.values if block.missing is None else np.where(block.missing, np.inf, block.values)
-    return -1 if codes.flat[0] > codes.min() else 1
+    block = data.columns()[column]
+    is_turned = (
+        block.is_unordered
+        and column not in data.missing
+        and block.values.flat[0] > block.values.min()
+    )
+    return -1 if is_turned else 1
+
+
+def _spells(kept: Mask, clusters: TableLike | None) -> NDArray[np.int64]:
+    """For each row that is kept, a count that rises at every omitted row of its series."""
+    order = np.arange(len(kept))
+    if clusters is not None:
+        order = np.argsort(Data("clusters", clusters).blocks[0].values.ravel(), kind="stable")
+    counts = np.empty(len(kept), np.int64)
+    counts[order] = np.cumsum(~kept[order])
+    return counts[kept]
 
 
 def result_of(fields: dict[str, Any]) -> CiTestResult:

@@ -22,6 +22,7 @@ class Profile(NamedTuple):
         sizes: Each bin's number of rows.
         means: The mean of the response in each bin.
         deviations: Its standard deviation in each bin.
+        errors: The standard errors of the means.
         is_product: Whether the response is the product of the residuals of x and y.
     """
 
@@ -31,13 +32,14 @@ class Profile(NamedTuple):
     sizes: Floats
     means: Floats
     deviations: Floats
+    errors: Floats
     is_product: bool
 
 
 def profile_of(fields: dict[str, Any], arguments: Mapping[str, Data]) -> Profile:
     """The profile that Rust's fields describe."""
     (argument, column), data = fields["along"], arguments[fields["along"][0]]
-    rows, sizes, positions, means, deviations = np.array(fields["bins"]).T
+    rows, sizes, positions, means, deviations, errors = np.array(fields["bins"]).T
     block, along = data.columns()[column], str(data.names[column])
     rows = rows.astype(int)
     is_product = argument == "given"
@@ -52,7 +54,7 @@ def profile_of(fields: dict[str, Any], arguments: Mapping[str, Data]) -> Profile
     response = (
         f"{'product of the residuals' if is_product else 'residual'} of {' and '.join(names)}"
     )
-    return Profile(along, response, positions, sizes, means, deviations, is_product)
+    return Profile(along, response, positions, sizes, means, deviations, errors, is_product)
 
 
 def _level(data: Data, column: int, row: int) -> str:

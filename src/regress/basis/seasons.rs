@@ -4,7 +4,7 @@
 
 use crate::data::Column;
 use crate::data::variable::{Factor, Numeric};
-use crate::numeric::sums::{dot, level_totals, typical_magnitude};
+use crate::numeric::sums::{dot, level_totals};
 
 /// The longest period that is tried, in steps. A longer cycle is smooth from one row to the next.
 const LONGEST: usize = 60;
@@ -45,14 +45,16 @@ fn times(Numeric { values, ranks, distinct, .. }: &Numeric) -> Option<Vec<u32>> 
     /// Months differ in length by a tenth.
     const TOLERANCE: f64 = 0.12;
     /// At most this many steps for each time that occurs.
-    const SPARSEST: f64 = 4.0;
+    const SPARSEST: f64 = 16.0;
     let mut by_rank = vec![f64::NAN; 2 * ranks.len()];
     ranks.iter().zip(values).for_each(|(&rank, &value)| by_rank[rank as usize] = value);
     let sorted: Vec<f64> = by_rank.iter().copied().filter(|value| !value.is_nan()).collect();
     let gaps = || sorted.windows(2).map(|pair| pair[1] - pair[0]);
-    let step = typical_magnitude(&Vec::from_iter(gaps()));
+    let step =
+        *Vec::from_iter(gaps()).select_nth_unstable_by((distinct - 1) / 10, f64::total_cmp).1;
     let is_off = |gap: &f64| (gap / step - (gap / step).round().max(1.0)).abs() > TOLERANCE;
-    if (sorted[sorted.len() - 1] - sorted[0]) > SPARSEST * step * *distinct as f64
+    if step == 0.0
+        || (sorted[sorted.len() - 1] - sorted[0]) > SPARSEST * step * *distinct as f64
         || gaps().filter(is_off).count() > distinct / 10
     {
         return None;

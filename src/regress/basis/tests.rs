@@ -2,6 +2,7 @@
 
 use faer::Mat;
 use rand::RngExt;
+use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 
 use super::terms::{Term, clip};
@@ -181,4 +182,56 @@ fn each_bump_is_centred_on_the_row_farthest_from_the_earlier_centres() {
         centres.push(centre.clone());
     }
     assert!(centres.len() > 30);
+}
+
+#[test]
+fn the_squares_of_all_indicators_are_those_of_one_regression_each() {
+    let (mut given, monitor, mut rng) = (variables(2), Monitor::default(), stream(2, 0));
+    // The first stratum has enough levels to count as a term, and the others do not.
+    let stratum = |row: u32| row.saturating_sub(270) / 30;
+    given.push(Variable::Factor(Factor::new((0..ROWS as u32).map(stratum).collect(), 5)));
+    let (_, strata) = Strata::new(&given, [ROWS; 2], true);
+    let mut basis = Basis::new(given, &strata, Aim::Test, &monitor);
+    basis.extend(&Columns::single(noisy(|_| 0.0)), SEARCH).unwrap();
+    let hat = hat(&basis, &basis.selection.kept);
+    let [label, other] = [55, 70].map(|levels: u32| {
+        // Five levels have one row each, and come last.
+        let mut codes =
+            Vec::from_iter((0..ROWS as u32 - 5).map(|row| row % levels).chain(levels..levels + 5));
+        codes.shuffle(&mut rng);
+        Factor::new(codes, levels as usize + 5)
+    });
+    let weights = normal(7);
+    let fits = IndicatorFits::new(&basis, &label, f64::sqrt, |_, _| 1.0).unwrap();
+    let Squares { by_row, by_level } = fits.squares(&weights, 1.0, &other).unwrap();
+
+    let (mut rows, mut levels) = (vec![0.0; ROWS], vec![0.0; 70]);
+    for level in 0..55 {
+        let indicator = Vec::from_iter(label.codes.iter().map(|&code| f64::from(code == level)));
+        let (scale, mut sums) = (f64::from(label.counts[level as usize]).sqrt(), [0.0; 75]);
+        for row in 0..ROWS {
+            let value =
+                scale * (weights[row] * dot(hat.col_as_slice(row), &indicator) - indicator[row]);
+            rows[row] += value * value;
+            sums[other.codes[row] as usize] += value;
+        }
+        levels.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum * sum);
+    }
+    assert_eq!(by_level.len(), 70);
+    for (found, expected) in by_row.iter().chain(&by_level).zip(rows.iter().chain(&levels)) {
+        assert!((found - expected).abs() < 1e-5, "{found} is not {expected}");
+    }
+}
+
+#[test]
+fn a_cycle_is_found_among_working_days_and_not_in_noise() {
+    let days: Vec<f64> = (0..).filter(|day| day % 7 < 5).take(ROWS).map(f64::from).collect();
+    let scores = NormalScores::new(ROWS);
+    let [even, uneven] =
+        [days.clone(), normal(3)].map(|times| Numeric::new(&times, &Sorted::new(&times), &scores));
+    let pattern = noisy(|row| f64::from(days[row] % 7.0 == 2.0) - 0.2);
+    let phases = seasons::phases(&even, &[&pattern]).unwrap();
+    assert!(phases.codes.iter().enumerate().all(|(row, &code)| code as usize == row % 5));
+    assert!(seasons::phases(&even, &[&normal(4)]).is_none());
+    assert!(seasons::phases(&uneven, &[&pattern]).is_none());
 }

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::levels::{Levels, classes};
+use super::swapped::Partners;
 use crate::base::Result;
 use crate::base::parallel::join;
 use crate::data::variable::Factor;
@@ -15,12 +16,24 @@ use crate::numeric::sort::Sorted;
 use crate::regress::basis::{Basis, IndicatorFits};
 
 /// `smaller` has no more levels than `larger`.
-pub(super) fn pvalue(larger: &Levels, smaller: &Factor, basis: &Basis<'_>) -> Result<f64> {
-    if basis.size() == 1 {
-        let statistic = unconditional(larger.factor, smaller);
-        return Ok(ChiSquare { statistic, trace: 1.0, variance: 1.0 }.pvalue(larger, smaller));
-    }
-    Ok(ChiSquare::new(larger, smaller, basis)?.pvalue(larger, smaller))
+pub(super) fn pvalue(
+    larger: &Levels,
+    smaller: &Factor,
+    basis: &Basis<'_>,
+    partners: &Partners,
+) -> Result<f64> {
+    let found = match basis.size() {
+        1 => ChiSquare {
+            statistic: unconditional(larger.factor, smaller),
+            trace: 1.0,
+            variance: 1.0,
+        },
+        _ => ChiSquare::new(larger, smaller, basis)?,
+    };
+    let tail = |statistic: f64| ChiSquare { statistic, ..found }.pvalue(larger, smaller);
+    partners.pvalue(smaller, found.statistic, tail, |swapped| {
+        Ok(ChiSquare::new(larger, swapped, basis)?.statistic)
+    })
 }
 
 /// Under independence the statistic is about Σ λ·(χ²₁ − 1) for some weights λ.

@@ -35,18 +35,19 @@ pub(super) fn inflation(
         )
     };
     let leverages: Vec<f64> = inflation.iter().map(|inflation| 1.0 - inflation.powi(-2)).collect();
+    let blocks = totals(&basis.level_leverages(clusters)?);
+    let typical = blocks.iter().map(|[block, size]| block / size).sum::<f64>() / count;
     let factor = |([trace, size], [block, _]): ([f64; 2], [f64; 2])| {
         let mean = if size > 1.0 { block / size } else { trace };
         let rest = (trace - mean).max(0.0) / (size - 1.0).max(1.0);
+        // A cluster that sets much of the fit also shifts all the others' residuals alike, which their
+        // signs would not show (`one large cluster`). So what leverage it has beyond the rest counts again.
+        let mean = 1.0 - (1.0 - mean) * (1.0 - (mean - typical).max(0.0) * 1.5).max(0.0);
         let parts = [(of_mean + f64::MIN_POSITIVE, mean), (of_rest.max(0.0) * (size - 1.0), rest)];
         let inflated: f64 =
             parts.iter().map(|(part, leverage)| part / (1.0 - leverage).max(LEAST_LEFT)).sum();
         (inflated / (parts[0].0 + parts[1].0)).sqrt()
     };
-    let factors: Vec<f64> = totals(&leverages)
-        .into_iter()
-        .zip(totals(&basis.level_leverages(clusters)?))
-        .map(factor)
-        .collect();
+    let factors: Vec<f64> = totals(&leverages).into_iter().zip(blocks).map(factor).collect();
     Ok(gather(&factors, &clusters.codes))
 }

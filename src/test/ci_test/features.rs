@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::clustered;
 use super::global::SMOOTH;
 use super::leftover::Correction;
 use super::side::{HIGHEST_ORDER, Side, Transform};
 use super::tight::{TightFits, Verdict};
+use super::{clustered, partial, rough};
 use crate::base::{Result, Warning};
 use crate::infer;
 use crate::numeric::chunks::{Columns, chunks, map_jobs, reduce};
@@ -54,6 +54,8 @@ pub(super) struct Features {
     pub inflation: Columns,
     /// How large a bias the errors of nearly exact fits may leave, in standard errors.
     pub fit_error: f64,
+    /// The residual of each side, if each is one column. Far values are drawn in.
+    pub residuals: Option<[Vec<f64>; 2]>,
     /// Whether all that is left of one side may be the errors of its fits.
     pub seems_determined: bool,
     pub warning: Option<Warning>,
@@ -140,6 +142,18 @@ impl Features {
             basis.pad(&related)?;
         }
         let mut values = evaluate(&shapes);
+        let residuals = (sides.iter().all(|side| side.width() == 1))
+            .then(|| partial::residuals(&sides, basis))
+            .transpose()?;
+        let tree_fits = |side: usize, start: usize| {
+            let (sources, shapes) = (&sides[side].sources, &shapes[side]);
+            sides[side].tree_fits.iter().filter_map(move |(source, shape, fit)| {
+                let at =
+                    shapes.iter().position(|own| (sources[own.0], own.1) == (*source, *shape))?;
+                Some((start + at, fit.clone()))
+            })
+        };
+        let tree_fits: Vec<_> = tree_fits(0, 0).chain(tree_fits(1, shapes[0].len())).collect();
         drop(sides);
         let starts = [0, shapes[0].len()];
         let tight = TightFits::new(
@@ -155,6 +169,7 @@ impl Features {
             }),
         );
         basis.remove(&mut values)?;
+        rough::remove_from_features(&mut values, &tree_fits, basis)?;
         let Verdict { determined, noiseless, fit_error } = tight.judge(&values, basis.size());
         let seems_determined = (0..2).any(|side| noiseless[side] == noises[side].len());
         let both = determined.iter().all(|columns| !columns.is_empty());
@@ -196,7 +211,16 @@ impl Features {
                 basis,
             )?);
         }
-        Ok(Self { values, sides, variances, inflation, fit_error, seems_determined, warning })
+        Ok(Self {
+            values,
+            sides,
+            variances,
+            inflation,
+            fit_error,
+            residuals,
+            seems_determined,
+            warning,
+        })
     }
 }
 

@@ -3,7 +3,7 @@
 use super::clustered::FEWEST_CLUSTERS;
 use super::combine::{self, Part};
 use super::features::Features;
-use super::partial::{correlate, direction, has_direction};
+use super::partial::{correlate, direction, signed_column};
 use super::profile::ResidualPair;
 use super::sample::CanonicalSample;
 use super::side::Side;
@@ -14,13 +14,13 @@ use crate::base::parallel::join;
 use crate::base::{Monitor, Result, Warning};
 use crate::data::clusters::Clusters;
 use crate::data::variable::Variable;
-use crate::data::{Column, Table, unselect};
+use crate::data::{Column, Table, gather, unselect};
 use crate::infer::{Correlation, cauchy_tail};
 use crate::regress::basis::{Aim, Basis};
 use crate::regress::strata::Strata;
 
 /// The rows needed with nothing to condition on.
-const FEWEST_ROWS: usize = 20;
+pub(super) const FEWEST_ROWS: usize = 20;
 const NO_EVIDENCE: f64 = 0.01;
 
 /// The tests that were made, before they are merged.
@@ -37,11 +37,11 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// `numbers` are the caller's for these rows.
+    /// `callers` are x and y as they were passed, in which these rows have these `numbers`.
     pub fn new(
         tables @ [x, y, given]: [&Table; 3],
         clusters: Option<&Column>,
-        numbers: &[u32],
+        (callers, numbers): ([&Table; 2], &[u32]),
         monitor: &Monitor,
     ) -> Result<Self> {
         let rows = numbers.len();
@@ -110,12 +110,17 @@ impl Findings {
             parts.clear();
         }
 
-        let is_signed = [x, y]
-            .map(|side| matches!(side.columns(), [column] if has_direction(column)))
-            == [true; 2];
-        let mut correlation = (plain.as_ref().filter(|_| is_signed))
-            .map(|plain| correlate(plain, correction.as_ref(), &features, &clusters))
-            .transpose()?;
+        let mut correlation = None;
+        if let ([Some(x), Some(y)], Some(residuals), Some(_)) =
+            (callers.map(signed_column), &features.residuals, &plain)
+        {
+            let mut found = correlate(residuals, correction.as_ref(), &features, &clusters)?;
+            let rows = gather(numbers, &order);
+            for (side, residuals) in residuals.iter().enumerate() {
+                found.value *= direction([x, y][side ^ usize::from(swapped)], &rows, residuals);
+            }
+            correlation = Some(found);
+        }
         let pair = strongest.zip(plain).map(|(features, values)| {
             let (mut columns, mut values) = (
                 features.map(|feature| feature.source),
@@ -125,12 +130,9 @@ impl Findings {
                 columns.swap(0, 1);
                 values.swap(0, 1);
             }
-            ResidualPair { columns, values, rows: numbers.to_vec() }
+            let clusters = clusters.codes().map(|codes| unselect(codes, &order));
+            ResidualPair { columns, values, rows: numbers.to_vec(), clusters }
         });
-        if let Some((correlation, pair)) = correlation.as_mut().zip(pair.as_ref()) {
-            correlation.value *= direction(&x.columns()[0], &pair.values[0])
-                * direction(&y.columns()[0], &pair.values[1]);
-        }
         monitor.advance(1)?;
         // Repeated rows make `given` seem to determine both sides, so only they are named.
         let warnings = warning.or(features.warning).into_iter().collect();

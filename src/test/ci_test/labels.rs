@@ -10,6 +10,7 @@ use super::global::SMOOTH;
 use super::levels::Levels;
 use super::rarity::Rarity;
 use super::side::{FEW_LEVELS, Side};
+use super::swapped::Partners;
 use crate::base::Result;
 use crate::data::variable::Factor;
 use crate::infer::Pairs;
@@ -44,7 +45,10 @@ pub(super) fn test(
             }
         }
     }
-    let mut parts = Vec::new();
+    if tested.iter().all(Vec::is_empty) {
+        return Ok(Vec::new());
+    }
+    let (mut parts, partners) = (Vec::new(), Partners::new(basis));
     for side in (0..2).filter(|&side| !tested[side].is_empty()) {
         let is_plain = |feature: &Feature| {
             feature.order <= SMOOTH
@@ -57,11 +61,12 @@ pub(super) fn test(
         for group in others.chunk_by(|a, b| key(a) == key(b)) {
             let kind = if group[0].order == 1 { Monotone } else { Smooth };
             let response = FeatureGroup::new(group, features, basis)?;
-            parts.extend(map_jobs(tested[side].len(), features.values.rows, |at| Part {
-                kind,
-                weight: WEIGHT * group.len() as f64,
-                pvalue: response.pvalue(&tested[side][at].0),
-            }));
+            let pvalues = map_jobs(tested[side].len(), features.values.rows, |at| {
+                response.pvalue(&tested[side][at].0, &partners, features, basis)
+            });
+            for pvalue in pvalues {
+                parts.push(Part { kind, weight: WEIGHT * group.len() as f64, pvalue: pvalue? });
+            }
             let rarities = tested[side].iter().filter_map(|label| label.1.as_ref());
             for rarity in rarities.filter(|_| kind == Monotone) {
                 for (at, other) in response.columns.iter().enumerate() {
@@ -77,7 +82,7 @@ pub(super) fn test(
     for (x, y) in tested[0].iter().flat_map(|x| tested[1].iter().map(move |y| (x, y))) {
         let is_x_smaller = x.0.factor.counts.len() < y.0.factor.counts.len();
         let (smaller, larger) = if is_x_smaller { (&x.0, &y.0) } else { (&y.0, &x.0) };
-        let pvalue = chi_square::pvalue(larger, smaller.factor, basis)?;
+        let pvalue = chi_square::pvalue(larger, smaller.factor, basis, &partners)?;
         parts.push(Part { kind: Monotone, weight: WEIGHT * WEIGHT, pvalue });
         if let (Some(x), Some(y)) = (&x.1, &y.1) {
             let variances = y.variances(basis)?;
@@ -129,17 +134,25 @@ impl<'a> FeatureGroup<'a> {
         self.covariances.column(feature * (feature + 3) / 2)
     }
 
-    fn pvalue(&self, levels: &Levels) -> f64 {
-        let statistic = self.columns.iter().map(|values| levels.statistic(values)).sum();
+    fn pvalue(
+        &self,
+        levels: &Levels,
+        partners: &Partners,
+        features: &Features,
+        basis: &Basis<'_>,
+    ) -> Result<f64> {
+        let statistic = |levels: &Levels| {
+            self.columns.iter().map(|values| levels.statistic(values)).sum::<f64>()
+        };
         let entries = self.multiplicities.iter().enumerate();
         let variance: f64 = entries
             .map(|(at, times)| times * levels.pair_sum(self.covariances.column(at), 2))
             .sum();
-        levels.pvalue(
-            statistic,
-            &self.pairs,
-            levels.left,
-            variance / (levels.squares() * self.columns.len() as f64),
-        )
+        let ratio = variance / (levels.squares() * self.columns.len() as f64);
+        let tail = |statistic: f64| levels.pvalue(statistic, &self.pairs, levels.left, ratio);
+        partners.pvalue(levels.factor, statistic(levels), tail, |swapped| {
+            Ok(Levels::new(swapped, features.inflation.column(0), basis)?
+                .map_or(0.0, |levels| statistic(&levels)))
+        })
     }
 }

@@ -6,8 +6,8 @@
 //! comes from the same agreement between neighbours. Its posterior mean is subtracted, and its
 //! posterior variance is added to that of every product.
 //!
-//! Sizes here are in standard errors of a correlation. Pairs of different rows are uncorrelated with
-//! the products that are tested, so choosing by them does not bias the test.
+//! Sizes here are in standard errors of a correlation. Under independence, products of different
+//! rows are uncorrelated with those that are tested, so choosing by them does not bias the test.
 
 use super::features::Features;
 use super::rough::Origin;
@@ -112,11 +112,21 @@ impl Leftover {
         let before = agreements(&self.residuals, pairs.iter().map(|pair| pair.residuals), smoother);
         let after = agreements(&features.values, pairs.iter().map(|pair| pair.features), smoother);
         let bar = (SURE.powi(2) + 2.0 * libm::log(pairs.len() as f64)).sqrt();
-        let each = before.into_iter().zip(after).map(|([before, error], [after, _])| {
-            let (sure, seen) =
-                ((before.abs() - bar * error).max(0.0), (after * before.signum()).max(0.0));
-            (PRIOR_SCALE * sure * (seen + LEAST_SEEN * error), seen)
-        });
+        // A fit passes some of each row's noise to its neighbours with the sign reversed. So a true
+        // dependence shows among them too, by up to about this share of itself (`pairs`).
+        let inflation = features.inflation.column(0);
+        let echo = 1.5
+            * (inflation.len() as f64 / sum_pairs(inflation, inflation, |a, b| 1.0 / (a * b))
+                - 1.0);
+        let each = before.into_iter().zip(after).zip(pairs).map(
+            |(([before, error], [after, _]), pair)| {
+                let [x, y] = pair.features.map(|at| features.values.column(at));
+                let opposed = (-before.signum() * dot(x, y)).max(0.0) / (x.len() as f64).sqrt();
+                let sure = (before.abs() - bar * error - echo * opposed).max(0.0);
+                let seen = (after * before.signum() - echo * opposed).max(0.0);
+                (PRIOR_SCALE * sure * (seen + LEAST_SEEN * error), seen)
+            },
+        );
         let (variance, seen) =
             each.fold((0.0, 0.0), |most, own| if own.0 > most.0 { own } else { most });
         let own = agreements(&self.residuals, (0..self.origins.len()).map(|at| [at, at]), smoother);

@@ -18,6 +18,7 @@ mod combine;
 mod features;
 mod findings;
 mod global;
+mod ids;
 mod labels;
 mod leftover;
 mod levels;
@@ -35,6 +36,7 @@ mod row_order;
 mod sample;
 mod serial;
 mod side;
+mod swapped;
 mod tester;
 mod tight;
 
@@ -43,6 +45,8 @@ use crate::base::{Error, Monitor, Result, Warning};
 use crate::data::missing::complete_rows;
 use crate::data::{Column, Table, gather};
 use crate::numeric::chunks::passes_per_task;
+use crate::numeric::sort::Sorted;
+use clustered::FEWEST_CLUSTERS;
 use findings::Findings;
 use pieces::pieces;
 pub use profile::{Along, Profile, ProfileBin};
@@ -73,6 +77,7 @@ pub use tester::CiTester;
 pub struct CiTest {
     clusters: Option<Column>,
     is_serial: bool,
+    spells: Option<Column>,
     monitor: Monitor,
 }
 
@@ -93,6 +98,13 @@ impl CiTest {
     #[must_use]
     pub fn serial(self, is_serial: bool) -> Self {
         Self { is_serial, ..self }
+    }
+
+    /// For [`serial`](Self::serial) rows with gaps between them: a number for each row that rises after
+    /// every gap in its series. Rows before a gap are no past to those after it.
+    #[must_use]
+    pub fn spells(self, spells: &Column) -> Self {
+        Self { spells: Some(spells.clone()), ..self }
     }
 
     /// Reports progress to `monitor`, and stops if it is cancelled.
@@ -136,34 +148,43 @@ impl CiTest {
         x.require_shape("x", rows)?;
         y.require_shape("y", rows)?;
         given.require_length("given", rows)?;
-        if let Some(clusters) = &self.clusters {
-            require_length("clusters", clusters.len(), rows)?;
-            clusters.require_complete("clusters", None)?;
+        for (argument, column) in [("clusters", &self.clusters), ("spells", &self.spells)] {
+            let Some(column) = column else { continue };
+            require_length(argument, column.len(), rows)?;
+            column.require_complete(argument, None)?;
         }
         if !self.is_serial || rows < 2 {
             return self.examine_pieces(
                 [x, y, given],
                 self.clusters.as_ref(),
-                Vec::from_iter(0..rows as u32),
+                ([x, y], Vec::from_iter(0..rows as u32)),
             );
         }
-        let Lagged { rows, tables, blocks } =
-            Lagged::new([x, y, given], self.clusters.as_ref(), &self.monitor)?;
-        self.examine_pieces(tables.each_ref(), Some(&blocks), rows)
+        let Lagged { rows, tables, blocks } = Lagged::new(
+            [x, y, given],
+            self.clusters.as_ref(),
+            self.spells.as_ref(),
+            &self.monitor,
+        )?;
+        self.examine_pieces(tables.each_ref(), Some(&blocks), ([x, y], rows))
     }
 
-    /// `numbers` are the caller's for these rows.
+    /// `callers` are x and y as they were passed, in which these rows have these `numbers`.
     fn examine_pieces(
         &self,
         [x, y, given]: [&Table; 3],
         clusters: Option<&Column>,
-        numbers: Vec<u32>,
+        (callers, numbers): ([&Table; 2], Vec<u32>),
     ) -> Result<Findings> {
         let (given, monitor) = (given.split_missing()?, &self.monitor);
         let [x, y] = [pieces(x, "x")?, pieces(y, "y")?];
         monitor.expect(10 * x.len() * y.len());
-        let mut findings =
-            Findings::new([&x[0].table, &y[0].table, &given], clusters, &numbers, monitor)?;
+        let mut findings = Findings::new(
+            [&x[0].table, &y[0].table, &given],
+            clusters,
+            (callers, &numbers),
+            monitor,
+        )?;
         if x.len() * y.len() > 1 {
             // It would be that of a column's being missing.
             findings.correlation = None;
@@ -177,21 +198,20 @@ impl CiTest {
             let [x_rows, y_rows, given] =
                 [&x_piece.table, &y_piece.table, &given].map(|table| table.select(&rows));
             let clusters = clusters.map(|clusters| clusters.select(&rows)).transpose()?;
-            match Findings::new(
-                [&x_rows?, &y_rows?, &given?],
-                clusters.as_ref(),
-                &gather(&numbers, &rows),
-                monitor,
-            ) {
-                Err(Error::TooFewRows { .. }) if rows.is_empty() => {}
-                Err(Error::TooFewRows { .. }) => {
+            let has_clusters = clusters
+                .as_ref()
+                .is_none_or(|clusters| Sorted::of(clusters).distinct() >= FEWEST_CLUSTERS);
+            let (tables, numbers) = ([&x_rows?, &y_rows?, &given?], gather(&numbers, &rows));
+            match has_clusters
+                .then(|| Findings::new(tables, clusters.as_ref(), (callers, &numbers), monitor))
+            {
+                None | Some(Err(Error::TooFewRows { .. })) if rows.is_empty() => {}
+                None | Some(Err(Error::TooFewRows { .. })) => {
                     findings.warnings.push(Warning::ValuesUntested { column, rows: rows.len() });
                 }
-                more => {
+                Some(more) => {
                     let more = more?;
-                    let is_whole =
-                        at + 1 == x.len() * y.len() && x[0].table.width() * y[0].table.width() == 1;
-                    findings.correlation = more.correlation.filter(|_| is_whole);
+                    findings.correlation = more.correlation.filter(|_| at + 1 == x.len() * y.len());
                     findings.add(more, [x_piece.position, y_piece.position]);
                 }
             }

@@ -1,24 +1,59 @@
-//! The partial correlation: that of the first features of x and y.
+//! The partial correlation: that of the residuals of x and y.
+//!
+//! It reads their values, as ranks would bias a strong correlation towards 0 in a small sample.
 
 use super::features::Features;
 use super::leftover::Correction;
+use super::side::{Side, Transform};
 use crate::base::Result;
 use crate::data::clusters::Clusters;
-use crate::data::{Column, Values};
+use crate::data::{Column, Table, Values, gather};
 use crate::infer::{Correlation, Scores};
+use crate::numeric::chunks::Columns;
 use crate::numeric::sums::dot;
+use crate::regress::basis::Basis;
 
-/// Whether a column is ordered, or has only two levels.
-pub(super) fn has_direction(column: &Column) -> bool {
-    !matches!(column.values(), Values::Categories { levels: 3.., .. })
+/// The one column of a side that varies, if it is ordered or has only two levels.
+pub(super) fn signed_column(side: &Table) -> Option<&Column> {
+    let mut varying = side.columns().iter().filter(|column| !column.is_constant());
+    let column = varying.next().filter(|_| varying.next().is_none())?;
+    (!matches!(column.values(), Values::Categories { levels: 3.., .. })).then_some(column)
 }
 
-/// −1 if `residuals` are those of a label's first level, and otherwise 1.
-pub(super) fn direction(column: &Column, residuals: &[f64]) -> f64 {
-    if column.is_categorical() { dot(&column.floats(), residuals).signum() } else { 1.0 }
+/// −1 if the `residuals` of some `rows` are those of a label's first level, and otherwise 1.
+pub(super) fn direction(column: &Column, rows: &[u32], residuals: &[f64]) -> f64 {
+    if column.is_categorical() {
+        dot(&gather(&column.floats(), rows), residuals).signum()
+    } else {
+        1.0
+    }
 }
 
-/// The correlation of two `plain` features, from whose moments the `correction` takes what is left of
+/// Those of the first column of each side, with unit variance. A discrete column has its first feature.
+pub(super) fn residuals(sides: &[Side; 2], basis: &Basis<'_>) -> Result<[Vec<f64>; 2]> {
+    /// In robust standard deviations. It leaves normal data as it is.
+    const FENCE: f64 = 4.0;
+    let mut columns = Columns::from_fn(basis.strata.rows(), 2, |at, out| {
+        if sides[at].discrete[0] {
+            sides[at]
+                .leading_shapes(0)
+                .iter()
+                .take(1)
+                .for_each(|&shape| sides[at].fill(0, shape, out));
+        } else {
+            sides[at].fill(0, Transform::Value, out);
+            out.iter_mut().for_each(|value| *value = value.clamp(-FENCE, FENCE));
+        }
+    });
+    basis.remove(&mut columns)?;
+    Ok([0, 1].map(|at| {
+        let values = columns.column(at);
+        let scale = (dot(values, values) / values.len() as f64).max(1e-100).sqrt().recip();
+        values.iter().map(|value| scale * value).collect()
+    }))
+}
+
+/// The correlation of two `plain` residuals, from whose moments the `correction` takes what is left of
 /// `given`. Its error is inflated as the test's products are.
 pub(super) fn correlate(
     plain @ [x, y]: &[Vec<f64>; 2],
@@ -35,7 +70,11 @@ pub(super) fn correlate(
     let [covariance, x, y] = products.each_ref().map(|products| Scores::of(products, clusters));
     let mut correlation = Correlation::of([&covariance?, &x?, &y?])?;
     let inflated = times(&products[0], features.inflation.column(0));
-    correlation.fisher_error *=
-        (dot(&inflated, &inflated) / dot(&products[0], &products[0])).max(1.0).sqrt();
+    let inflation = (dot(&inflated, &inflated) / dot(&products[0], &products[0])).max(1.0);
+    // Rare events that never coincide show almost no variance. So, as in the test, it is at least a mix
+    // with the variance under independence.
+    let observed = correlation.fisher_error.powi(2);
+    correlation.fisher_error =
+        (inflation * observed.max((observed + 2.0 / inflated.len() as f64) / 3.0)).sqrt();
     Ok(correlation)
 }

@@ -1,7 +1,9 @@
 //! The shape of the dependence that was found, as means in bins.
 
+use rustc_hash::FxHashMap;
+
 use super::Dependence;
-use crate::data::{Column, Table};
+use crate::data::{Column, Table, gather};
 use crate::numeric::sort::Sorted;
 
 /// Of a label, only the commonest levels are shown.
@@ -33,6 +35,8 @@ pub struct ProfileBin {
     pub mean: f64,
     /// Its standard deviation.
     pub deviation: f64,
+    /// The standard error of the mean, by cluster if there are any.
+    pub standard_error: f64,
 }
 
 /// How the residuals of one column of x and one of y go together. Residuals have unit variance.
@@ -55,6 +59,7 @@ pub(super) struct ResidualPair {
     pub values: [Vec<f64>; 2],
     /// The caller's number for each row.
     pub rows: Vec<u32>,
+    pub clusters: Option<Vec<u32>>,
 }
 
 impl ResidualPair {
@@ -111,7 +116,7 @@ impl ResidualPair {
     ) -> Vec<ProfileBin> {
         let positions = match residual.filter(|_| !column.is_categorical()) {
             Some(residual) => residual.clone(),
-            None => crate::data::gather(&column.floats(), &self.rows),
+            None => gather(&column.floats(), &self.rows),
         };
         let sorted = Sorted::new(&positions);
         let mut codes = vec![0; positions.len()];
@@ -122,7 +127,17 @@ impl ResidualPair {
             let mean = values().sum::<f64>() / size as f64;
             let squares: f64 = values().map(|value| (value - mean).powi(2)).sum();
             let deviation = (squares / (size - 1).max(1) as f64).sqrt();
+            let by_cluster = |clusters: &Vec<u32>| {
+                let mut totals = FxHashMap::<u32, f64>::default();
+                members.iter().zip(values()).for_each(|(&row, value)| {
+                    *totals.entry(clusters[row as usize]).or_default() += value - mean
+                });
+                totals.values().map(|total| total * total).sum::<f64>()
+            };
+            let variance =
+                self.clusters.as_ref().map_or(0.0, by_cluster).max(deviation.powi(2) * size as f64);
             ProfileBin {
+                standard_error: variance.sqrt() / size as f64,
                 row: self.rows[middle] as usize,
                 size,
                 position: positions[middle],

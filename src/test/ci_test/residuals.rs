@@ -9,7 +9,7 @@ use crate::data::clusters::Clusters;
 use crate::data::variable::{Numeric, Variable};
 use crate::numeric::chunks::{Columns, map_jobs};
 use crate::numeric::sort::{NormalScores, Sorted};
-use crate::numeric::sums::{mean_magnitude, sum, typical_magnitude};
+use crate::numeric::sums::{mean_magnitude, sum};
 use crate::regress::basis::{Basis, Effort};
 
 /// For the means of discrete columns, and for spreads. A later stage searches on their behalf.
@@ -190,7 +190,10 @@ fn choose_scales(sides: &[Side; 2], targets: &mut [Target], basis: &mut Basis<'_
     basis.try_removing(&mut columns, Effort { searches: 0, caution: 2.0, ..Effort::LOCATION })?;
     for (contest, &(at, log_slope)) in contests.iter().enumerate() {
         let [scores, values] = [0, 1].map(|at| mean_magnitude(columns.column(2 * contest + at)));
-        if values < ROUNDING || values.ln() + log_slope < scores.ln() {
+        // Scores carry the noise of the ranks, so they must win by about a standard error.
+        if values < ROUNDING
+            || values.ln() + log_slope < scores.ln() + (columns.rows as f64).sqrt().recip()
+        {
             targets[at].shape = Transform::Value;
         }
     }
@@ -223,4 +226,12 @@ fn scale_by_spread(residuals: &[&[f64]], basis: &mut Basis<'_>) -> Result<Column
         }
     });
     Ok(scaled)
+}
+
+/// The median of |value| over some evenly spaced rows.
+fn typical_magnitude(values: &[f64]) -> f64 {
+    let spaced = values.iter().step_by(values.len().div_ceil(256));
+    let mut magnitudes: Vec<f64> = spaced.map(|value| value.abs()).collect();
+    let middle = magnitudes.len() / 2;
+    *magnitudes.select_nth_unstable_by(middle, f64::total_cmp).1
 }

@@ -15,7 +15,7 @@ use crate::regress::metric::Similarities;
 /// reads its ranks, which the bulk of the rows decides.
 const CLIP: f64 = 3.0;
 /// Rows are never near in more columns than this.
-const MOST_COORDINATES: usize = 10;
+pub(super) const MOST_COORDINATES: usize = 10;
 
 /// A column of residuals.
 #[derive(Clone, Copy)]
@@ -54,12 +54,8 @@ pub(super) fn remove(
         out.iter_mut().zip(trees.column(at)).for_each(|(out, fit)| *out -= fit);
     });
 
-    let coordinate = |column: usize| match numerics.get(column) {
-        Some(numeric) => Coordinate::of_ranks(numeric),
-        None => Coordinate::of_levels(&factors[column - numerics.len()]),
-    };
     let leading = training.leading_columns([fits, &clipped], MOST_COORDINATES);
-    let coordinates = leading.into_iter().map(coordinate).collect();
+    let coordinates = leading.into_iter().map(|column| coordinate(basis, column)).collect();
     let space = Space { coordinates, shuffled: &training.order, clusters: clusters.codes() };
     let standard = |at: usize| {
         let values = clipped.column(at);
@@ -71,4 +67,36 @@ pub(super) fn remove(
         [0, 1].map(|side| origins.iter().position(|origin| origin.side == side).unwrap_or(0));
     let similarities = Similarities::learn(&space, &standard, firsts, basis.monitor)?;
     Ok(Leftover { origins, residuals: clipped, trees, similarities })
+}
+
+/// Takes from some `features`, which are without the basis, as much of their trees' `fits` as the basis has
+/// not fitted since. Each fit comes with its feature's position.
+pub(super) fn remove_from_features(
+    features: &mut Columns,
+    fits: &[(usize, Vec<f64>)],
+    basis: &Basis<'_>,
+) -> Result<()> {
+    if fits.is_empty() {
+        return Ok(());
+    }
+    let mut rests =
+        Columns::from_fn(features.rows, fits.len(), |at, out| out.copy_from_slice(&fits[at].1));
+    basis.remove(&mut rests)?;
+    features.for_each_mut(|position, values| {
+        if let Some(rest) = fits.iter().position(|fit| fit.0 == position).map(|at| rests.column(at))
+        {
+            let share =
+                (dot(values, rest) / dot(rest, rest).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+            values.iter_mut().zip(rest).for_each(|(value, rest)| *value -= share * rest);
+        }
+    });
+    Ok(())
+}
+
+/// The numeric columns of `given` come first, and then its labels.
+pub(super) fn coordinate(basis: &Basis<'_>, column: usize) -> Coordinate {
+    match basis.observed().get(column) {
+        Some(numeric) => Coordinate::of_ranks(numeric),
+        None => Coordinate::of_levels(&basis.terms().factors[column - basis.observed().len()]),
+    }
 }

@@ -3,12 +3,12 @@
 
 use rayon::prelude::*;
 
+use super::ids;
 use super::side::FEW_LEVELS;
 use crate::base::{Monitor, Result, Warning};
 use crate::data::canonical::canonicalize;
-use crate::data::ids::evidence_of_ids;
 use crate::data::repeats::repeated_rows;
-use crate::data::variable::{Factor, Numeric, Variable};
+use crate::data::variable::{Factor, Variable};
 use crate::data::{Column, Table, Values};
 use crate::numeric::chunks::{map_jobs, passes_per_task};
 use crate::numeric::sort::{NormalScores, Sorted};
@@ -54,15 +54,16 @@ impl CanonicalSample {
         let mut given = variables.split_off(positions[0].len() + positions[1].len());
         let y = variables.split_off(positions[0].len());
         let mut sides = [variables, y];
-        let ids: Vec<_> =
-            given.iter().filter_map(|variable| as_ids(variable, &sides, rows)).collect();
-        given.extend(ids.into_iter().max_by_key(Variable::distinct));
         given.extend(clusters.map(|clusters| Variable::Factor(Factor::of(clusters))));
         let swapped = canonicalize(&mut sides, &mut given, rows, monitor)?;
         if swapped {
             positions.swap(0, 1);
         }
         let mut clusters = clusters.and_then(|_| given.pop());
+        // Any column that describes the clusters would look like their ids.
+        if clusters.is_none() {
+            ids::add_labels(&mut given, &sides, rows);
+        }
         // The tests of large labels need to know the whole projection.
         let is_large = |variable: &Variable| matches!(variable, Variable::Factor(f) if f.counts.len() > FEW_LEVELS);
         let units = clusters.as_ref().map_or(rows, Variable::distinct);
@@ -93,32 +94,6 @@ impl CanonicalSample {
             warning,
         })
     }
-}
-
-/// A numeric column as labels, if x and y both treat it so. Fits on other columns would otherwise take
-/// up some of its effects, and leave a shared error that differs even between equal ids (`ids and more`).
-fn as_ids(variable: &Variable, sides: &[Vec<Variable>; 2], rows: usize) -> Option<Variable> {
-    const SURE: f64 = 4.0;
-    /// The basis can follow each of fewer values.
-    const FEWEST_IDS: usize = 60;
-    let Variable::Numeric(Numeric { ranks, distinct, .. }) = variable else { return None };
-    let follows = |other: &Variable| {
-        let evidence = match other {
-            Variable::Numeric(numeric) => evidence_of_ids(ranks, &numeric.scores),
-            Variable::Factor(Factor { codes, counts }) => {
-                // Counts, unlike codes, owe nothing to the order of the rows. Two levels need neither.
-                let value = |&code: &u32| {
-                    f64::from(if counts.len() == 2 { code } else { counts[code as usize] })
-                };
-                evidence_of_ids(ranks, &Vec::from_iter(codes.iter().map(value)))
-            }
-        };
-        evidence > SURE
-    };
-    let are_ids = (FEWEST_IDS..=rows / 2).contains(distinct)
-        && sides.iter().all(|side| side.iter().any(follows));
-    let labels = are_ids.then(|| Column::categories(ranks).ok())??;
-    Some(Variable::Factor(Factor::of(&labels)))
 }
 
 fn break_ties(order: &mut Sorted, variable: &Variable) {

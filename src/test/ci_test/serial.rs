@@ -3,6 +3,8 @@
 //! The recent past joins `given`, which leaves innovations that are uncorrelated in time. Their products
 //! may still be related, as when both have spells of high variance. So runs of rows become clusters.
 
+use super::findings::FEWEST_ROWS;
+use crate::base::error::require_rows;
 use crate::base::{Monitor, Result};
 use crate::data::variable::Variable;
 use crate::data::{Column, Table, gather};
@@ -28,7 +30,7 @@ pub(super) struct Lagged {
     pub blocks: Column,
 }
 
-/// The rows of each series, in time order.
+/// The rows of each unbroken spell of each series, in time order.
 struct Timeline(Sorted);
 
 impl Timeline {
@@ -45,19 +47,31 @@ impl Timeline {
     fn longest_lag(&self, width: usize) -> usize {
         let rows = self.0.len();
         let usual = (10.0 * libm::log10(rows as f64)) as usize;
-        usual.min(rows / self.0.distinct().max(1) / 5).min(MOST_CANDIDATES / width).max(1)
+        let longest = usual.min(rows / self.0.distinct() / 5).min(MOST_CANDIDATES / width);
+        (2..=longest).rfind(|&lags| self.places(lags).len() >= rows_needed(width + 2)).unwrap_or(1)
     }
 }
 
+/// For a test with this many numeric columns in `given`.
+fn rows_needed(width: usize) -> usize {
+    FEWEST_ROWS + 2 * width
+}
+
 impl Lagged {
-    /// Rows with equal values of `series` are in time order.
+    /// Rows with equal values of `series` are in time order, with no gap unless their `spells` differ.
     pub fn new(
         [x, y, given]: [&Table; 3],
         series: Option<&Column>,
+        spells: Option<&Column>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let timeline = Timeline(series.map_or_else(|| Sorted::all_tied(x.rows()), Sorted::of));
+        let whole = series.map_or_else(|| Sorted::all_tied(x.rows()), Sorted::of);
+        let mut timeline = Timeline(whole.clone());
+        spells.iter().for_each(|spells| timeline.0.refine_by(spells));
         let columns: Vec<&Column> = [x, y, given].into_iter().flat_map(Table::columns).collect();
+        let purpose =
+            "ci_test with serial=True, counting only the rows that follow another of their series,";
+        require_rows(purpose, timeline.places(1).len(), rows_needed(columns.len()))?;
         let lags = choose_lags(&columns, x.width() + y.width(), &timeline, monitor)?;
         let places = timeline.places(lags.iter().map(|lag| lag.1).max().unwrap_or(0));
         let rows = timeline.rows(&places, 0);
@@ -65,9 +79,9 @@ impl Lagged {
         for (column, lag) in lags {
             known.push(columns[column].select(&timeline.rows(&places, lag))?);
         }
-        let starts = gather(&timeline.0.scores(|start, _| start), &rows);
+        let starts = gather(&whole.scores(|start, _| start), &rows);
         let mut length = usize::MAX;
-        if timeline.0.distinct() < ENOUGH_BLOCKS {
+        if whole.distinct() < ENOUGH_BLOCKS {
             // Blocks of one series share its level, unless that is given.
             known.extend(series.map(|_| Column::categories(&starts)).transpose()?);
             length =
@@ -100,7 +114,13 @@ fn choose_lags(
         monitor.check()?;
         let variable = Variable::of(&column.without_mask(), &scores);
         let is_simple = !column.is_categorical() || variable.distinct() <= FEW_LEVELS;
-        required.extend((at >= tested || is_simple).then_some((at, usize::from(at < tested))));
+        // The past of a column that never changes within a series would be the column itself.
+        let [now, before] =
+            [0, 1].map(|lag| gather(variable.keys(), &timeline.rows(&timeline.places(1), lag)));
+        let longest = if now == before { 0 } else { longest };
+        required.extend(
+            (at >= tested || (is_simple && longest > 0)).then_some((at, usize::from(at < tested))),
+        );
         for values in as_numbers(variable) {
             for lag in 0..=longest {
                 let mut lagged = gather(&values, &timeline.rows(&places, lag));
@@ -130,7 +150,10 @@ fn choose_lags(
         };
         let best = || {
             let gains = candidates.iter().map(|(_, values)| gain(values)).enumerate();
-            gains.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|best| best.1 > bar).map(|best| best.0)
+            gains
+                .max_by(|a, b| a.1.total_cmp(&b.1))
+                .filter(|best| best.1 > bar && rows_needed(chosen.len() + 1) <= places.len())
+                .map(|best| best.0)
         };
         let Some(next) = candidates.iter().position(|(lag, _)| chosen.contains(lag)).or_else(best)
         else {

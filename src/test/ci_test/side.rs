@@ -218,10 +218,5 @@ impl Side {
                 }
             }
         }
-        for (.., fit) in
-            self.tree_fits.iter().filter(|fit| (fit.0, fit.1) == (self.sources[column], shape))
-        {
-            out.iter_mut().zip(fit).for_each(|(out, fit)| *out -= fit);
-        }
     }
 }

@@ -13,7 +13,7 @@ const SMALL: f64 = 0.1;
 const WEAK_SHARE: f64 = 0.7;
 /// A residual below this size, of which the weak terms leave less than this share, is mostly the error of
 /// its fit. Two such errors look dependent, so they are left out.
-const BOTH: [f64; 2] = [0.04, 0.7];
+const BOTH: [f64; 2] = [0.02, 0.7];
 /// The same for one side. Its error is harmless beside the other's noise, so it is tested all the same.
 const ALONE: [f64; 2] = [0.02, 0.85];
 

@@ -358,3 +358,23 @@ def test_the_last_pair_of_two_wide_sides_is_tested():
     assert ci_test(x, y).pvalue > 0.01
     y[:, -1] = x[:, -1]
     assert ci_test(x, y).pvalue < 1e-6
+
+
+@pytest.mark.parametrize("levels", [600, 602, 900])
+def test_two_large_labels_may_act_by_their_sum(levels):
+    rng = np.random.default_rng(levels)
+    codes, (u, v) = rng.integers(levels, size=(2, 8000)), rng.normal(size=(2, 8000))
+    effect = rng.normal(size=(2, levels))[[[0], [1]], codes].sum(axis=0)
+    given = pd.DataFrame(codes.T, dtype="category")
+    assert ci_test(effect + u, effect + v, given=given).pvalue > 0.01
+    assert ci_test(effect + u, effect + v + 0.1 * u, given=given).pvalue < 1e-6
+
+
+@pytest.mark.parametrize("name", ["two labels", "ids", "ids and more", "season", "patchwork"])
+def test_allowing_for_rough_confounders_leaves_power(name):
+    def draw(rng):
+        x, y, given = hard_nulls.NULLS[name](rng)
+        noise = rng.normal(size=len(x)) * (12 / np.sqrt(len(x))) ** 0.5
+        return x + noise, y + noise, given
+
+    assert np.mean(pvalues(draw, 40) <= 0.05) > 0.8

@@ -98,7 +98,7 @@ def _may_follow(parameter: Floats, given: Data, run: Runtime) -> bool:
     """Whether the parameter depends on `given`, as it should, or there is no way to tell."""
     own, nothing = _core.Table([parameter], None, run[0]), _core.Table([], None, 1)
     try:
-        fields, _ = _core.ci_test(run, given.table, own, nothing, None, False)
+        fields, _ = _core.ci_test(run, given.table, own, nothing, (None, False, None))
     except ValueError:
         return True
     return bool(fields["pvalue"] < _PLAINLY_DEPENDENT)
