@@ -1,4 +1,4 @@
-# Each target sets up what it needs in .venv. Only Python 3.11 or later and Rust are assumed.
+# Each target sets up what it needs in .venv. Only Python 3.14 or later and Rust are assumed.
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)

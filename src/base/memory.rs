@@ -64,17 +64,17 @@ fn free_addresses() -> Option<f64> {
 
 /// The bytes that can be filled. The allocator promises more, and the kernel later kills.
 fn available() -> f64 {
-    let system = memory_figures();
-    // sysinfo reports 0 where it cannot tell.
-    if system.total_memory() == 0 {
+    // Where sysinfo cannot tell, it fails or reports 0.
+    let Some(system) = memory_figures().filter(|system| system.total_memory() > 0) else {
         return f64::INFINITY;
-    }
+    };
     let container = system.cgroup_limits().map(|limits| (limits.total_memory, limits.rss));
     room(system.total_memory(), system.available_memory() + system.free_swap(), container) as f64
 }
 
-fn memory_figures() -> System {
+fn memory_figures() -> Option<System> {
     System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::everything()))
+        .ok()
 }
 
 /// `container` is its limit and what its processes hold. That leaves out the page cache, which
@@ -101,7 +101,7 @@ mod tests {
 
     #[test]
     fn memory_that_is_installed_but_in_use_is_refused() {
-        let system = memory_figures();
+        let system = memory_figures().unwrap();
         let nearly_all = system.total_memory() + system.free_swap() - (1 << 20);
         assert!(matches!(require_memory("this", nearly_all as f64), Err(Error::TooLarge(_))));
         assert!(require_memory("this", 2.0 * WORTH_ASKING).is_ok());

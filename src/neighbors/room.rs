@@ -36,7 +36,7 @@ impl Room {
 
     /// Accounts for an allocation that is about to be made.
     pub fn take(&self, bytes: usize) -> Result<()> {
-        if self.granted.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_err() {
+        if self.granted.try_update(Relaxed, Relaxed, |left| left.checked_sub(bytes)).is_err() {
             self.require(PURPOSE, (bytes + STEP + SPARE_BYTES) as f64)?;
             self.granted.store(STEP, Relaxed);
         }

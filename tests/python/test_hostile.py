@@ -72,7 +72,7 @@ def answers(method, rows, tables, rng):
     try:
         with warnings.catch_warnings(action="ignore", category=condep.DataWarning):
             result = method(*data, nan_policy="omit")
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return False
     pvalue = np.asarray(getattr(result, "pvalue", 1))
     assert ((pvalue >= 0) & (pvalue <= 1)).all()

@@ -3,15 +3,13 @@
 import itertools
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from condep._base.types import Runtime
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-Block = TypeVar("Block")
-Output = TypeVar("Output")
 
 _JOBS_KEPT = 2
 _jobs: dict[bytes, Callable[[Any], Any]] = {}
@@ -24,7 +22,7 @@ class _Unprepared(NamedTuple):
     worker: tuple[bytes, int]
 
 
-def map_blocks(
+def map_blocks[Block, Output](
     job: Callable[[Block], Output],
     blocks: Sequence[Block],
     executor: "Executor | None",
@@ -49,7 +47,7 @@ def map_blocks(
     return [outputs[position] for position in range(len(blocks))]
 
 
-def _distribute(
+def _distribute[Block, Output](
     job: Callable[[Block], Output],
     blocks: Sequence[Block],
     executor: "Executor",

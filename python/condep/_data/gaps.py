@@ -46,7 +46,7 @@ def report_loss(gaps: Sequence[Gap], counts: ArrayLike, rows: int) -> list[str]:
 
     `counts` are the rows that each figure has left. It is an error if none has any.
     """
-    least, most = int(np.min(counts)), int(np.max(counts))
+    least, most = int(np.asarray(counts).min()), int(np.asarray(counts).max())
     if 5 * least >= 4 * rows:
         return []
     sizes = [np.count_nonzero(gap.rows) for gap in gaps]

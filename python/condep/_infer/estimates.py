@@ -1,15 +1,13 @@
 """Estimates as Rust packs them: the value, the standard error, then what intervals need."""
 
 import numbers
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from condep import _core
 from condep._base.types import Floats
 
-Bound = TypeVar("Bound", float, Floats)
 
-
-class ConfidenceInterval(NamedTuple, Generic[Bound]):
+class ConfidenceInterval[Bound: (float, Floats)](NamedTuple):
     """The two ends of an interval, each shaped like the estimate."""
 
     low: Bound

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from condep._data import read
 from condep._infer import estimates
 from condep._infer.estimates import ConfidenceInterval
 
-Eta: TypeAlias = Callable[[Floats, Floats, Floats], ArrayLike]
+type Eta = Callable[[Floats, Floats, Floats], ArrayLike]
 
 # eta gets each batch in pieces, so that its temporary arrays are small and reuse each other's
 # memory. Whole batches make the allocator return and map pages anew, which can triple the time.
@@ -121,7 +121,7 @@ def _pairs(bounds: ArrayLike) -> list[tuple[float, float]]:
     try:
         array = np.asarray(bounds, dtype=np.float64)
         return [(low, high) for low, high in np.broadcast_to(array, (3, *array.shape[-1:]))]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"bounds must be a pair (low, high), or three such pairs, not {bounds!r}"
         ) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from condep._data.gaps import Gap, complete_rows, refusal, report_loss
 from condep._test.ci_test import CiTestResult, result_of
 from condep.causal._messages import Doubts, in_context
 
-Answer = TypeVar("Answer")
 # The positions of the columns in x, y and given.
 Question = tuple[tuple[int, ...], ...]
 
@@ -95,7 +94,7 @@ class Questions:
 
         return self._answer(question, compute)
 
-    def _answer(
+    def _answer[Answer](
         self, question: Question, compute: Callable[[], tuple[Answer, list[str]]]
     ) -> Answer:
         names = [[self._names[at] for at in part] for part in question]

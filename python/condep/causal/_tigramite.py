@@ -93,7 +93,7 @@ class TigramiteTest(_Base):  # type: ignore[misc]
         """The value and the p-value are asked for in turn, so the latest result is kept."""
         discrete = _discrete(array, data_type)
         question, latest = [array, xyz, discrete], self._latest
-        if latest is None or not all(map(np.array_equal, question, latest[0])):
+        if latest is None or not all(map(np.array_equal, question, latest[0], strict=True)):
             table = self._questions(array, discrete, nodes)
             result = table.ask(*(np.flatnonzero(xyz == role) for role in range(3)))
             latest = self._latest = [part.copy() for part in question], result

@@ -20,9 +20,9 @@ pub(super) struct Shortlist<T> {
     pub wanted: usize,
     /// The length at which pruning is next worth its cost.
     prune_at: usize,
-    distances: SmallVec<[T; INLINE]>,
+    distances: SmallVec<T, INLINE>,
     /// Each point's leaf and lane, as leaf × 32 + lane.
-    pub slots: SmallVec<[u32; INLINE]>,
+    pub slots: SmallVec<u32, INLINE>,
 }
 
 impl<T: Real> Shortlist<T> {
@@ -84,7 +84,7 @@ impl<T: Real> Shortlist<T> {
             let ascending = |a: &T, b: &T| a.approximate().total_cmp(&b.approximate());
             return *self.distances.clone().select_nth_unstable_by(self.wanted - 1, ascending).1;
         }
-        self.distances.extend_from_slice(&[T::INFINITY; WIDTH - 1]);
+        self.distances.extend([T::INFINITY; WIDTH - 1]);
         let mut largest = [T::default(); WIDTH];
         for chunk in self.distances.as_chunks::<WIDTH>().0 {
             let mut nearer = [0_u32; WIDTH];

@@ -232,7 +232,7 @@ fn best_subset(
         let (sum, rows) = unpack(tally);
         ((sum - whole.0 / whole.1 * rows) / (rows + penalties.ridge), bin, tally)
     };
-    let mut levels: SmallVec<[_; 32]> =
+    let mut levels: SmallVec<_, 32> =
         tallies.enumerate().filter(|pair| pair.1 != 0).map(excess).collect();
     levels.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
     let (mut left, mut best) = (0, (0.0, 0, 0));

@@ -131,9 +131,10 @@ def _missed(observed: Floats, drawn: Floats) -> tuple[float, float, float]:
     """
     pattern, others = drawn[::2].mean(axis=0), drawn[1::2]
     pattern -= pattern.mean()
-    expected, found = others.mean(axis=0) @ pattern, observed @ pattern
+    expected, found = float(others.mean(axis=0) @ pattern), float(observed @ pattern)
     # The error is that of a y in a random order, or of a draw if that is more.
     variance = max(observed.var() * (pattern @ pattern), others.var(axis=0) @ pattern**2)
     if not variance or expected <= 0:
         return 0, 0, 0
-    return (expected - found) / np.sqrt(variance), 1 - found / expected, found / np.sqrt(variance)
+    error = float(np.sqrt(variance))
+    return (expected - found) / error, 1 - found / expected, found / error
