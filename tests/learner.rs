@@ -45,7 +45,7 @@ fn prepared_columns_and_the_tester_change_no_bit() {
         let of = |table: &Table| [x, y, given].map(|at| Table::from(table.columns()[at].clone()));
         let ([a, b, c], [d, _, f]) = (of(&table), of(&prepared));
         let mut expected = CiTest::new().test(&a, &b, &c).unwrap();
-        expected.profile = None;
+        (expected.partial_correlation, expected.profile) = (None, None);
         assert_eq!(tester.test(&[x], &[y], &[given], &Monitor::default()).unwrap(), expected);
         let xi = |x, y: &Table, given| Xi::new().compute(x, &y.columns()[0], given).unwrap();
         assert_eq!(xi(&a, &table, &c), xi(&d, &prepared, &f));

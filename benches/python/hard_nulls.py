@@ -73,10 +73,17 @@ def ids(width: int, rng: Generator) -> Sample:
 
 
 def patchwork(rng: Generator) -> Sample:
-    """An effect for each of 900 patches of two columns among four."""
+    """An effect for each of 400 patches of two columns among four."""
     given = rng.random((1500, 4))
-    effect = 0.6 * rng.normal(size=(30, 30))[*(30 * given.T[:2]).astype(int)]
+    effect = 0.6 * rng.normal(size=(20, 20))[*(20 * given.T[:2]).astype(int)]
     return sharing(effect, given, rng)
+
+
+def copied_bands(rng: Generator) -> Sample:
+    """Two labels that each give the band of `given`, one of 200, in half of the rows."""
+    given = rng.random(2000)
+    bands = np.where(rng.random((2, 2000)) < 0.5, 200 * given, rng.integers(200, size=(2, 2000)))
+    return *map(pd.Categorical, bands.astype(int)), given
 
 
 def weekdays(rng: Generator) -> Sample:

@@ -1,4 +1,5 @@
-//! Codes for levels, and an order of two sides, that owe nothing to the names and roles they came with.
+//! Codes for levels, and an order of the rows and of two sides, that owe nothing to the names, the order
+//! and the roles that they came with.
 //!
 //! This is colour refinement (Weisfeiler and Leman, 1968) on the graph of rows and levels.
 
@@ -8,6 +9,7 @@ use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::Table;
 use super::variable::{Factor, Variable};
 use crate::base::rng::mix;
 use crate::base::{Monitor, Result, stream};
@@ -62,6 +64,48 @@ pub(crate) fn canonicalize(
         sides.swap(0, 1);
     }
     Ok(x > y)
+}
+
+/// Refines an `order` by some `variables` with canonical codes.
+pub(crate) fn break_ties<'a>(
+    order: &mut Sorted,
+    variables: impl Iterator<Item = &'a Variable>,
+    monitor: &Monitor,
+) -> Result<()> {
+    for variable in variables {
+        monitor.check()?;
+        let keys = variable.keys();
+        if variable.distinct() == keys.len() && order.distinct() == 1 {
+            // Untied ranks already say where each row goes.
+            *order = Sorted::from_places(keys.iter().map(|rank| rank / 2));
+        } else {
+            order.refine(keys);
+        }
+    }
+    Ok(())
+}
+
+/// The canonical order of the rows of x, y and `given`, for a method that has no [`Variable`]s of its own.
+pub(crate) fn canonical_order(
+    tables: [&Table; 3],
+    rows: usize,
+    monitor: &Monitor,
+) -> Result<Sorted> {
+    let variables = |table: &Table| -> Result<Vec<Variable>> {
+        let table = table.split_missing()?;
+        Ok(table
+            .columns()
+            .par_iter()
+            .filter(|column| !column.is_constant())
+            .map(Variable::keys_of)
+            .collect())
+    };
+    let (mut sides, mut given) =
+        ([variables(tables[0])?, variables(tables[1])?], variables(tables[2])?);
+    canonicalize(&mut sides, &mut given, rows, monitor)?;
+    let mut order = Sorted::all_tied(rows);
+    break_ties(&mut order, given.iter().chain(sides.iter().flatten()), monitor)?;
+    Ok(order)
 }
 
 /// How many rows equal each row. In a balanced table nothing else tells the levels apart.

@@ -30,18 +30,6 @@ impl Sorted {
         Some(sorted)
     }
 
-    /// An order of the `rows` that owes nothing to the order in which they came, nor to the names of
-    /// levels unless nothing else tells two rows apart.
-    pub fn canonical(columns: &[&Column], rows: usize) -> Self {
-        let (labels, numbers): (Vec<&Column>, _) = columns.iter().partition(|c| c.is_categorical());
-        let mut sorted = Self::lexicographic(numbers).unwrap_or_else(|| Self::all_tied(rows));
-        for column in &labels {
-            sorted.refine(&Self::of(column).scores(|start, end| end - start));
-        }
-        labels.iter().for_each(|column| sorted.refine_by(column));
-        sorted
-    }
-
     /// [`refine`](Self::refine) by a column.
     pub fn refine_by(&mut self, column: &Column) {
         if let Some(missing) = column.missing() {

@@ -77,6 +77,19 @@ impl Variable {
         column.recall(|kept| &kept.variable, make)
     }
 
+    /// The same with nothing but its [`keys`](Self::keys).
+    pub fn keys_of(column: &Column) -> Self {
+        if let Values::Categories { codes, levels } = column.values() {
+            return Self::Factor(Factor::new(codes.clone(), *levels));
+        }
+        let sorted = Sorted::of(column);
+        Self::Numeric(Numeric {
+            ranks: sorted.scores(|start, end| start + end),
+            distinct: sorted.distinct(),
+            ..Numeric::default()
+        })
+    }
+
     /// Whole numbers that are equal where the rows are.
     pub fn keys(&self) -> &[u32] {
         match self {

@@ -37,7 +37,11 @@ impl Correlation {
             libm::atanh(value.clamp(-LARGEST, LARGEST))
         })?;
         let estimate = fisher.estimate();
-        Ok(Self::new(libm::tanh(estimate.value), estimate.standard_error, fisher.degrees()))
+        Ok(Self::new(
+            libm::tanh(estimate.value),
+            estimate.standard_error,
+            fisher.effective_degrees(),
+        ))
     }
 
     /// The two-sided interval.

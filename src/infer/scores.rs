@@ -12,6 +12,7 @@ use crate::base::error::require;
 use crate::base::{Error, Result};
 use crate::data::Column;
 use crate::data::clusters::Clusters;
+use crate::numeric::sums::power_sums;
 
 /// An estimate, with how far it moves when each cluster is left out.
 ///
@@ -116,7 +117,14 @@ impl Scores {
         student(self.degrees()).ok().filter(|_| !t.is_nan()).map_or(1.0, |law| law.sf(t))
     }
 
-    pub(super) fn degrees(&self) -> f64 {
+    /// Satterthwaite's degrees of freedom, which are fewer if a few clusters hold most of the variance.
+    pub(super) fn effective_degrees(&self) -> f64 {
+        let [squares, _, fourths] = power_sums(&self.shifts);
+        let spread = fourths - squares * squares / self.shifts.len() as f64;
+        (2.0 * squares * squares / spread.max(0.0)).min(self.degrees())
+    }
+
+    fn degrees(&self) -> f64 {
         (self.shifts.len() - 1) as f64
     }
 }

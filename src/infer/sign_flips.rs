@@ -29,8 +29,6 @@ pub(crate) struct SignFlipLaw {
     statistic: f64,
     second: f64,
     third: f64,
-    /// The products' observed variances, and what was added to those that were too small.
-    variances: [f64; 2],
 }
 
 impl SignFlipLaw {
@@ -50,8 +48,6 @@ impl SignFlipLaw {
             let observed = scatter[(at, at)];
             let variance = observed.max((observed + 2.0 * expected) / 3.0);
             self.statistic += observed * (sum * sum / variance.max(f64::MIN_POSITIVE) - 1.0);
-            self.variances =
-                [self.variances[0] + observed, self.variances[1] + variance - observed];
             least_second += observed.min(*expected).powi(2);
         }
         let (square, size) = (inner(scatter, scatter), sums.len());
@@ -77,12 +73,7 @@ impl SignFlipLaw {
         (self.second > 0.0).then(|| {
             let skew = self.third.max(0.0) / self.second / self.second.sqrt();
             let degrees = skew.powi(-2).clamp(1.0, MOST_DEGREES);
-            // Rare events that do not coincide give a p-value of 1 far more often than chance, which
-            // the Cauchy combination would count against all other evidence.
-            let [observed, added] = self.variances;
-            let largest = 1.0 - added / (observed + added) / 3.0;
             standardized_chi_square_tail(self.statistic / (2.0 * self.second).sqrt(), degrees)
-                .min(largest)
         })
     }
 }

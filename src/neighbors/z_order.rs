@@ -113,6 +113,24 @@ impl Space<'_> {
         keys
     }
 
+    /// The cells of some `rows`, in a grid on some `axes` with about `most` cells, and a bound on them.
+    pub fn cells(&self, axes: &[usize], rows: &[u32], most: usize) -> (Vec<u32>, usize) {
+        let mut coordinates: Vec<_> = axes.iter().map(|&at| &self.coordinates[at]).collect();
+        coordinates.sort_by_key(|coordinate| !coordinate.is_label);
+        let (mut cells, mut bound) = (vec![0; rows.len()], 1);
+        for (done, Coordinate { places, digits, is_label }) in coordinates.into_iter().enumerate() {
+            let fair =
+                libm::pow(most as f64 / bound as f64, 1.0 / (axes.len() - done) as f64) as usize;
+            let bins = (1 << digits).min(if *is_label { 8 * most / bound } else { fair }).max(1);
+            for (cell, &row) in cells.iter_mut().zip(rows) {
+                *cell = *cell * bins as u32
+                    + ((places[row as usize] * bins as f32) as u32).min(bins as u32 - 1);
+            }
+            bound *= bins;
+        }
+        (cells, bound)
+    }
+
     /// The gap of each pair along one coordinate.
     pub fn gaps(&self, pairs: &NearPairs, coordinate: usize) -> Vec<f32> {
         let Coordinate { places, is_label, .. } = &self.coordinates[coordinate];

@@ -46,6 +46,7 @@ impl Expansion {
         design: &Design,
         target: &[f64],
         guide: Option<&[f64]>,
+        aim: Aim,
         monitor: &Monitor,
     ) -> Result<Self> {
         let sample = design.rows.min(SAMPLE + design.rows / ROWS_PER_SAMPLED);
@@ -57,7 +58,7 @@ impl Expansion {
         let variables =
             map_jobs(columns.len(), sample, |at| design.variable(columns[at], 0..sample, sample));
         let strata = Strata::single(sample, columns.len());
-        let mut basis = Basis::new(variables, &strata, Aim::Prediction, monitor);
+        let mut basis = Basis::new(variables, &strata, aim, monitor);
         let related = basis.extend(&some, EFFORT)?;
         if basis.offer_index_curves(&some, &related)? {
             basis.extend(&some, Effort { searches: 0, ..EFFORT })?;
@@ -67,7 +68,9 @@ impl Expansion {
 
         let mut solution = unsolved.solve(design, target, monitor)?;
         let noise = noise(&solution, target);
-        shrink(&mut solution.effects, SHRUNK_BELOW * noise);
+        if aim == Aim::Prediction {
+            shrink(&mut solution.effects, SHRUNK_BELOW * noise);
+        }
         Ok(Self {
             coefficients: solution.coefficients(),
             bounds: bounds(target, noise),

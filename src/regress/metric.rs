@@ -49,34 +49,34 @@ impl Similarities {
         shared: [usize; 2],
         monitor: &Monitor,
     ) -> Result<Option<Self>> {
-        let (rows, mut weights) = (space.shuffled.len(), vec![1.0; space.coordinates.len()]);
+        let (rows, width) = (space.shuffled.len(), space.coordinates.len());
+        let round = |layout: Vec<f32>, weights: Option<Vec<f32>>| {
+            let mut search = Search::new(space, layout, weights);
+            search.weigh(space, residuals, shared);
+            search.improve();
+            monitor.check().map(|()| search)
+        };
+        let mut best = round(vec![1.0; width], None)?;
+        if let Some(layout) = narrow_layout(space, shared.map(|at| &residuals[at][..])) {
+            let narrow = round(layout, None)?;
+            best = if narrow.evidence > best.evidence { narrow } else { best };
+        }
         // What is too weak to show in some of the rows may still show in all.
-        let least = LEAST_EVIDENCE * (MOST_ROWS as f32 / rows as f32).sqrt().min(1.0);
-        let (mut layout, mut best) = (weights.clone(), None::<(Search, [Vec<f32>; 2])>);
-        for round in 0..ROUNDS {
-            let mut search = Search::new(space, &layout);
-            if round == 0 {
-                weights.fill(search.first_weight());
-                layout.clone_from(&weights);
-            }
-            search.weigh(&weights, residuals, shared);
-            monitor.check()?;
-            search.improve(&mut weights);
-            if best.as_ref().is_none_or(|best| search.evidence > best.0.evidence) {
-                best = Some((search, [layout.clone(), weights.clone()]));
-            }
-            if best.as_ref().is_some_and(|best| best.0.evidence < least) {
-                return Ok(None);
-            }
+        if best.evidence < LEAST_EVIDENCE * (MOST_ROWS as f32 / rows as f32).sqrt().min(1.0) {
+            return Ok(None);
+        }
+        let (mut layout, mut weights) = (best.layout.clone(), best.weights.clone());
+        for _ in 1..if best.evidence < LEAST_EVIDENCE { 1 } else { ROUNDS } {
             // A column in which all the pairs agree seems needless, so it keeps some of its place.
             layout
                 .iter_mut()
                 .zip(&weights)
                 .for_each(|(place, weight)| *place = weight.max(MEMORY * *place));
+            let next = round(layout.clone(), Some(weights))?;
+            weights = next.weights.clone();
+            best = if next.evidence > best.evidence { next } else { best };
         }
-        let Some((Search { mut pairs, mut distances, .. }, [layout, weights])) = best else {
-            return Ok(None);
-        };
+        let Search { mut pairs, mut distances, layout, weights, .. } = best;
         if rows > MOST_ROWS {
             pairs = space.pairs(&layout, rows);
             distances = space.bars(&pairs);
@@ -89,10 +89,53 @@ impl Similarities {
     }
 }
 
+/// Weights for the two or three columns in whose cells some `residuals` agree most, if they clearly do.
+///
+/// Rows that are near in all the columns are too far apart to show an effect of a few (`patchwork`).
+fn narrow_layout(space: &Space, residuals: [&[f32]; 2]) -> Option<Vec<f32>> {
+    /// In standard errors, for the best of some fifty sets of columns.
+    const SURE: f32 = 3.2;
+    const MOST_SETS: usize = 60;
+    const ROWS_PER_CELL: usize = 3;
+    const OTHERS: f32 = 0.02;
+    let (width, rows) =
+        (space.coordinates.len(), &space.shuffled[..space.shuffled.len().min(MOST_ROWS)]);
+    let pairs = || (0..width).flat_map(|a| (0..a).map(move |b| [a, b]));
+    let triples = pairs().flat_map(|[a, b]| (0..b).map(move |c| vec![a, b, c]));
+    let sets: Vec<Vec<usize>> = pairs()
+        .map(Vec::from)
+        .chain(triples)
+        .filter(|set| set.len() < width)
+        .take(MOST_SETS)
+        .collect();
+    let values: Vec<[f32; 2]> =
+        rows.iter().map(|&row| residuals.map(|all| all[row as usize])).collect();
+    let evidence = map_jobs(sets.len(), rows.len(), |at| {
+        let (cells, bound) = space.cells(&sets[at], rows, rows.len().div_ceil(ROWS_PER_CELL));
+        // Each row meets the sum of the earlier ones in its cell.
+        let (mut earlier, mut sum, mut squares) = (vec![[0.0; 2]; bound], 0.0, 1e-20_f32);
+        for (cell, [x, y]) in cells.into_iter().zip(&values) {
+            let [a, b] = earlier[cell as usize];
+            let product = a * x + b * y;
+            (sum, squares, earlier[cell as usize]) =
+                (sum + product, squares + product * product, [a + x, b + y]);
+        }
+        sum / squares.sqrt()
+    });
+    let (best, _) = sets
+        .iter()
+        .zip(evidence)
+        .filter(|pair| pair.1 > SURE)
+        .max_by(|a, b| a.1.total_cmp(&b.1))?;
+    Some((0..width).map(|at| if best.contains(&at) { 1.0 } else { OTHERS }).collect())
+}
+
 /// A search by coordinates, on one set of pairs.
 struct Search {
+    /// The weights under which the pairs are near.
+    layout: Vec<f32>,
+    weights: Vec<f32>,
     pairs: NearPairs,
-    bars: Vec<f32>,
     gaps: Vec<Vec<f32>>,
     /// The products of the two rows' residuals, summed over the targets.
     products: Vec<f32>,
@@ -102,53 +145,58 @@ struct Search {
 }
 
 impl Search {
-    /// On the pairs that are near under the weights `layout`.
-    fn new(space: &Space, layout: &[f32]) -> Self {
-        let pairs = space.pairs(layout, MOST_ROWS);
-        let bars = space.bars(&pairs);
+    /// With no `weights`, it starts from the multiple of `layout` that gives a typical pair a kernel of a sixth.
+    fn new(space: &Space, mut layout: Vec<f32>, weights: Option<Vec<f32>>) -> Self {
+        const SPACING: usize = 8;
+        let pairs = space.pairs(&layout, MOST_ROWS);
         let gaps = map_jobs(layout.len(), space.shuffled.len(), |at| space.gaps(&pairs, at));
+        let weights = weights.unwrap_or_else(|| {
+            let totals = gaps
+                .iter()
+                .zip(&layout)
+                .map(|(gaps, weight)| weight * gaps.iter().step_by(SPACING).sum::<f32>());
+            let mean = totals.sum::<f32>() * SPACING as f32 / gaps[0].len() as f32;
+            layout.iter_mut().for_each(|weight| *weight *= 1.5 / mean.max(1e-6));
+            layout.clone()
+        });
         Self {
+            layout,
+            weights,
             pairs,
-            distances: bars.clone(),
-            products: vec![0.0; bars.len()],
-            bars,
             gaps,
+            products: Vec::new(),
+            distances: Vec::new(),
             evidence: 0.0,
         }
     }
 
-    fn weigh(&mut self, weights: &[f32], residuals: &[Vec<f32>], shared: [usize; 2]) {
+    fn weigh(&mut self, space: &Space, residuals: &[Vec<f32>], shared: [usize; 2]) {
+        self.distances = space.bars(&self.pairs);
         self.gaps
             .iter()
-            .zip(weights)
+            .zip(&self.weights)
             .for_each(|(gaps, &weight)| add(&mut self.distances, weight, gaps));
+        self.products = vec![0.0; self.distances.len()];
         for residual in residuals {
             add(&mut self.products, 1.0, &self.pairs.map(residual, |a, b| a * b));
         }
         let both: Vec<[f32; 2]> =
             residuals[shared[0]].iter().zip(&residuals[shared[1]]).map(|(&x, &y)| [x, y]).collect();
         let crossed = self.pairs.map(&both, |a, b| a[0] * b[1] + a[1] * b[0]);
-        let sign = alignment(&self.distances, 0.0, &self.bars, &crossed).signum();
+        let sign = alignment(&self.distances, 0.0, &crossed, &crossed).signum();
         add(&mut self.products, SHARED_WEIGHT * sign, &crossed);
-        self.evidence = alignment(&self.distances, 0.0, &self.bars, &self.products);
+        self.evidence = alignment(&self.distances, 0.0, &crossed, &self.products);
     }
 
-    /// The weight that gives a typical pair a kernel of about a sixth.
-    fn first_weight(&self) -> f32 {
-        let total: f32 = self.gaps.iter().flat_map(|gaps| gaps.iter().step_by(8)).sum();
-        1.5 / (8.0 * total / self.bars.len() as f32).max(1e-6)
-    }
-
-    fn improve(&mut self, weights: &mut [f32]) {
-        let mut lengths = vec![0.0; self.bars.len()];
-        self.gaps.iter().zip(&*weights).for_each(|(gaps, &weight)| add(&mut lengths, weight, gaps));
+    fn improve(&mut self) {
+        let (all, mut lengths) = (std::mem::take(&mut self.gaps), vec![0.0; self.distances.len()]);
+        all.iter().zip(&self.weights).for_each(|(gaps, &weight)| add(&mut lengths, weight, gaps));
         let change = self.best_change(&lengths, COMMON_FACTORS.map(|factor| factor - 1.0));
-        weights.iter_mut().for_each(|weight| *weight *= 1.0 + change);
-        let all = std::mem::take(&mut self.gaps);
-        for (gaps, weight) in all.iter().zip(weights) {
-            *weight += self.best_change(gaps, OWN_FACTORS.map(|factor| (factor - 1.0) * *weight));
+        for (at, gaps) in all.iter().enumerate() {
+            let weight = self.weights[at] * (1.0 + change);
+            self.weights[at] =
+                weight + self.best_change(gaps, OWN_FACTORS.map(|factor| (factor - 1.0) * weight));
         }
-        self.gaps = all;
     }
 
     /// Adds to the distances the best multiple of `part`, which may be 0, and returns that multiple.

@@ -61,7 +61,7 @@ impl Stages {
     ) -> Result<(Self, Vec<f64>)> {
         let (mut residuals, units) = standardized(target);
         let guide = guide.map(|guide| standardized(guide).0);
-        let expansion = Expansion::fit(design, &residuals, guide.as_deref(), monitor)?;
+        let expansion = Expansion::fit(design, &residuals, guide.as_deref(), aim, monitor)?;
         let smooth = expansion.predict(design, monitor)?;
         residuals.iter_mut().zip(&smooth).for_each(|(residual, fit)| *residual -= fit);
         let effects = LevelEffects::fit(design, &mut residuals, aim, monitor)?;

@@ -53,9 +53,9 @@ impl<'a> TrainingSet<'a> {
         .0)
     }
 
-    /// A fit that hardly shrinks the effects of levels and cells, and its residuals without each row's
-    /// own part in those. The `targets` may be curves of the fit to a `guide`.
-    pub fn fit_for_test(
+    /// A rich fit that hardly shrinks anything, and its residuals without each row's own part in the
+    /// effects of levels and cells. The `targets` may be curves of the fit to a `guide`.
+    pub fn fit_for_sampler(
         &self,
         targets: &Columns,
         guide: Option<&[f64]>,
@@ -63,7 +63,7 @@ impl<'a> TrainingSet<'a> {
         let (guide, targets) =
             (guide.map(|guide| gather(guide, &self.order)), targets.select(&self.order));
         let (fits, residuals) =
-            Fits::new(&self.design, &targets, guide.as_deref(), Aim::Test, self.monitor)?;
+            Fits::new(&self.design, &targets, guide.as_deref(), Aim::Sampler, self.monitor)?;
         Ok((fits, residuals.iter().map(|residuals| unselect(residuals, &self.order)).collect()))
     }
 
@@ -80,22 +80,16 @@ impl<'a> TrainingSet<'a> {
         Ok(rough.unselect(&self.order))
     }
 
-    /// The `most` columns with the clearest main effects on some targets, each given as two `parts`.
-    pub fn leading_columns(&self, parts: [&Columns; 2], most: usize) -> Vec<usize> {
-        let mut columns: Vec<usize> = (0..self.design.inputs.len()).collect();
-        if columns.len() > most {
-            let mut totals = vec![0.0; columns.len()];
-            for at in 0..parts[0].width() {
-                let value =
-                    |&row: &u32| parts.iter().map(|part| part.column(at)[row as usize]).sum();
-                let (target, _) = standardized(&Vec::from_iter(self.order.iter().map(value)));
-                let effects = main_effects(&self.design, &target);
-                totals.iter_mut().zip(effects).for_each(|(total, effect)| *total += effect);
-            }
-            columns.sort_by(|&a, &b| totals[b].total_cmp(&totals[a]));
-            columns.truncate(most);
+    /// For each column, the evidence of its main effects on some targets, each given as two `parts`.
+    pub fn main_effects(&self, parts: [&Columns; 2]) -> Vec<f64> {
+        let mut totals = vec![0.0; self.design.inputs.len()];
+        for at in 0..parts[0].width() {
+            let value = |&row: &u32| parts.iter().map(|part| part.column(at)[row as usize]).sum();
+            let (target, _) = standardized(&Vec::from_iter(self.order.iter().map(value)));
+            let effects = main_effects(&self.design, &target);
+            totals.iter_mut().zip(effects).for_each(|(total, effect)| *total += effect);
         }
-        columns
+        totals
     }
 
     /// The predictions of `fits` at these rows.

@@ -28,6 +28,9 @@ pub(crate) enum Aim {
     /// power. So all linear terms are kept, and whole chains on little evidence.
     #[default]
     Test,
+    /// The same for the law that a test draws from. It is read at other rows, and the learner's later
+    /// stages fit the small levels of its labels.
+    Sampler,
     /// Needless terms add variance, and swing widely at unusual rows. So each term needs evidence of
     /// its own, and rough effects are left to the learner's trees.
     Prediction,
@@ -39,26 +42,26 @@ impl Aim {
         match self {
             // An effect of a given t² biases a test less the more rows there are, so asking for more
             // evidence saves time.
-            Self::Test => (rows as f64 / 1000.0).powf(0.25).max(1.0),
+            Self::Test | Self::Sampler => (rows as f64 / 1000.0).powf(0.25).max(1.0),
             Self::Prediction => 1.0,
         }
     }
 
     /// Whether a search that left this `share` of a residual variance is worth another.
     pub(super) fn is_progress(self, share: f64) -> bool {
-        share < if self == Self::Test { 0.98 } else { 0.95 }
+        share < if self == Self::Prediction { 0.95 } else { 0.98 }
     }
 
     /// What is added to the size of a level before its total is divided by it, if noise is `ratio` times
     /// as large as the levels' effects. What is shrunk away would bias a test (`two labels`).
     pub(crate) fn shrinkage(self, ratio: f64) -> f64 {
-        (if self == Self::Test { 0.02 * ratio } else { ratio }).max(1e-9)
+        (if self == Self::Prediction { ratio } else { 0.02 * ratio }).max(1e-9)
     }
 
     /// The most terms beyond those required that the dictionary may hold. With more `rows`, a test can
     /// leave more to its trees and its neighbours.
     pub(super) fn most_terms(self, rows: usize) -> usize {
-        if self == Self::Test { 190 + 250_000 / (1000 + rows) } else { 450 }
+        if self == Self::Prediction { 450 } else { 190 + 250_000 / (1000 + rows) }
     }
 }
 
@@ -149,14 +152,10 @@ impl Dictionary {
             dictionary.chains.insert(0, Chain { terms, source: Source::Products });
         }
         if !is_exact {
-            dictionary.add_pairs(
-                &linear,
-                &strata.absorbed,
-                (rows / 2).min(if aim == Aim::Test { 200 } else { 120 }),
-            );
+            dictionary.add_pairs(&linear, &strata.absorbed, (rows / 2).min(120));
             let continuous = |&column: &usize| dictionary.terms.numerics[column].distinct > 2;
             let columns: Vec<usize> = (0..width).filter(continuous).collect();
-            if aim == Aim::Test && (2..=MOST_BUMP_COLUMNS).contains(&columns.len()) {
+            if aim != Aim::Prediction && (2..=MOST_BUMP_COLUMNS).contains(&columns.len()) {
                 dictionary.add_bumps(&columns, first_bumps(rows));
             }
         }
@@ -181,11 +180,11 @@ impl Dictionary {
     }
 
     /// Adds what it takes to follow a cubic beyond the fence, where the harmonics are flat
-    /// (`outlying slope`, `outlying cube`).
+    /// (the power on `outlying slope` and `outlying cube`).
     fn add_tails(&mut self, column: usize) {
         let (value, excess) = (self.values[column], self.terms.add(Term::Excess(column)));
         self.required.push(excess);
-        if self.aim == Aim::Prediction {
+        if self.aim != Aim::Test {
             return;
         }
         let mut times = |a, b| self.terms.add(Term::Product([a, b], [0.0; 2]));
@@ -234,7 +233,7 @@ impl Dictionary {
         self.terms.factors.push(factor);
         let mut interacting = Vec::new();
         // The last level is implied by the rest.
-        for code in 0..(levels - 1).min(if absorbed || self.aim == Aim::Prediction {
+        for code in 0..(levels - 1).min(if absorbed || self.aim != Aim::Test {
             INTERACTING_LEVELS
         } else {
             levels
@@ -349,7 +348,7 @@ impl Dictionary {
                     let most = match self.aim {
                         _ if is_learnt => MOST_LEARNT_HARMONICS,
                         Aim::Prediction => 2 * MOST_LEARNT_HARMONICS,
-                        Aim::Test => MOST_HARMONICS,
+                        Aim::Test | Aim::Sampler => MOST_HARMONICS,
                     };
                     if harmonics.len() >= useful.min(most) {
                         return;

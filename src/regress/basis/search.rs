@@ -13,7 +13,9 @@ use crate::numeric::sums::dot;
 
 /// Only this many targets are searched: those that `given` explains best.
 const MOST_TARGETS: usize = 6;
-/// The t² at which a step is offered along a column that is known to act non-linearly (`cliff`).
+/// The t² at which a step is offered (`jump`).
+const JUMP: f64 = 22.0;
+/// The same within a product that is known to matter (`checkerboard`).
 const LIKELY_JUMP: f64 = 11.0;
 /// Each learnt column is as large as one of the data.
 const MOST_LEARNT_COLUMNS: usize = 6;
@@ -50,14 +52,15 @@ impl Basis<'_> {
         self.offer_products(&residuals, caution)?;
         let lacks_products = self.terms().len() > before;
         let harmonics = self.offer_steps(&residuals, caution)?;
-        let is_for_test = self.dictionary.aim == Aim::Test;
+        let is_for_test = self.dictionary.aim != Aim::Prediction;
         if lacks_products {
             self.offer_modulated();
         }
         if is_for_test {
             self.offer_joint_steps(&residuals)?;
             self.offer_slopes(&residuals, most)?;
-            if round == 0 {
+            // Later rows could not be given their phases.
+            if round == 0 && self.dictionary.aim == Aim::Test {
                 self.offer_seasons(&residuals);
             }
 
@@ -118,15 +121,12 @@ impl Basis<'_> {
 
     /// Returns, for each chain, the number of harmonics that the residuals call for (`faster wave`).
     fn offer_steps(&mut self, residuals: &[&[f64]], caution: f64) -> Result<Vec<usize>> {
-        let supported = &self.selection.supported;
-        let findings = map_jobs(supported.len(), self.strata.rows(), |chain| {
+        let findings = map_jobs(self.selection.supported.len(), self.strata.rows(), |chain| {
             let Source::Curve { column, .. } = self.dictionary.chains[chain].source else {
                 return Ok((0, scan::Finding::default()));
             };
             self.monitor.check()?;
-            // A column that is known to act non-linearly is likelier to have a jump.
-            let bar = if supported[chain] > 2 { LIKELY_JUMP } else { 2.0 * LIKELY_JUMP };
-            Ok((column, scan::scan(&self.terms().numerics[column], residuals, caution * bar)))
+            Ok((column, scan::scan(&self.terms().numerics[column], residuals, caution * JUMP)))
         });
         let offer = |finding: Result<(usize, scan::Finding)>| {
             let (column, finding) = finding?;

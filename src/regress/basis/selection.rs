@@ -14,13 +14,8 @@ use crate::numeric::simd::vectorized;
 
 /// The t² at which a term is kept on its own.
 const ALONE: f64 = 13.0;
-/// The same for all targets together, in standard deviations above the mean of their χ².
-/// It finds effects that are weak in each target but shared by all.
-const ALONE_POOLED: f64 = 3.8;
-/// How many standard deviations a chain's χ² must be above its mean, for all targets together
-/// and for any one. The first is lower as it is shared effects that bias the test.
-const POOLED: f64 = 2.3;
-const SINGLE: f64 = 3.5;
+/// How many standard deviations a chain's χ² must be above its mean, for any one target.
+const TOGETHER: f64 = 3.5;
 /// A term adds nothing if less than this share of it is new.
 const NEW_SHARE: f64 = 1e-8;
 const NEW_SHARE_IF_REQUIRED: f64 = 2e-11;
@@ -97,33 +92,17 @@ impl<'a> Selector<'a> {
         for chain in chains.iter().filter(|chain| matches!(chain.source, Source::Bumps(_))) {
             chain.terms.iter().for_each(|&term| stands_alone[term] = false);
         }
-        let mut supported = vec![0; chains.len()];
-        // A chain's verdict can change only once more terms are kept.
-        let mut judged_at = vec![usize::MAX; chains.len()];
-        // What is kept lowers the noise, which can bring more to light (`interaction`).
-        for _ in 0..3 {
-            let before = self.selection.kept.len();
-            while let Some(term) = self.strongest(&stands_alone, caution) {
-                self.selection.strong.push(term);
-                self.keep(term);
-            }
-            for (at, ((chain, supported), judged_at)) in
-                chains.iter().zip(&mut supported).zip(&mut judged_at).enumerate()
-            {
-                monitor.check()?;
-                if *judged_at == self.selection.kept.len() {
-                    continue;
-                }
-                *judged_at = self.selection.kept.len();
-                let length = self.supported_length(&chain.terms, caution);
-                // For a prediction, the first chain holds the linear terms.
-                if *aim == Aim::Test || at == 0 {
-                    self.keep_all(&chain.terms[..length]);
-                }
-                *supported = length.max(*supported);
-            }
-            if self.selection.kept.len() == before {
-                break;
+        while let Some(term) = self.strongest(&stands_alone, caution) {
+            self.selection.strong.push(term);
+            self.keep(term);
+        }
+        let mut supported = Vec::new();
+        for (at, chain) in chains.iter().enumerate() {
+            monitor.check()?;
+            supported.push(self.supported_length(&chain.terms, caution));
+            // For a prediction, the first chain holds the linear terms.
+            if *aim != Aim::Prediction || at == 0 {
+                self.keep_all(&chain.terms[..supported[at]]);
             }
         }
         for (chain, supported) in chains.iter().zip(&mut supported) {
@@ -141,7 +120,7 @@ impl<'a> Selector<'a> {
             }
         }
         for (chain, &supported) in
-            chains.iter().zip(&supported).filter(|pair| *pair.1 > 0 && *aim == Aim::Test)
+            chains.iter().zip(&supported).filter(|pair| *pair.1 > 0 && *aim != Aim::Prediction)
         {
             monitor.check()?;
             self.keep_all(&chain.terms[..with_margin(supported).min(chain.terms.len())]);
@@ -157,12 +136,8 @@ impl<'a> Selector<'a> {
         monitor: &Monitor,
     ) -> Result<Selection> {
         self.keep_required(required, monitor)?;
-        let places = chains.iter().flat_map(|chain| {
-            // A curve's terms serve one column and the other chains' serve all, so curves advance more slowly.
-            let pace = if let Source::Curve { .. } = chain.source { 3 } else { 1 };
-            chain.terms.iter().enumerate().map(move |(at, &term)| (at * pace, term))
-        });
-        let mut places: Vec<_> = places.collect();
+        let mut places: Vec<_> =
+            chains.iter().flat_map(|chain| chain.terms.iter().copied().enumerate()).collect();
         places.sort_unstable();
         self.keep_all(&places.into_iter().map(|(_, term)| term).collect::<Vec<_>>());
         Ok(self.selection)
@@ -204,29 +179,22 @@ impl<'a> Selector<'a> {
         if self.is_full() {
             return None;
         }
-        let (mut largest, mut total) = (vec![0.0; eligible.len()], vec![0.0; eligible.len()]);
+        let mut largest = vec![0.0; eligible.len()];
         for (target, noise) in self.noise().into_iter().enumerate() {
             let products = self.residuals.products.col_as_slice(target);
             let precision = 1.0 / noise;
             vectorized(
                 #[inline(always)]
                 || {
-                    for ((largest, total), product) in
-                        largest.iter_mut().zip(&mut total).zip(products)
-                    {
+                    for (largest, product) in largest.iter_mut().zip(products) {
                         let gain: f64 = product * product * precision;
                         *largest = if gain > *largest { gain } else { *largest };
-                        *total += gain;
                     }
                 },
             );
         }
-        let targets = self.floors.len() as f64;
-        let pooled_share = ALONE / (targets + ALONE_POOLED * (2.0 * targets).sqrt());
-        let pooled_share = if targets > 1.0 { pooled_share } else { 0.0 };
         let (mut best, mut bar) = (None, caution * ALONE + self.multiplicity());
-        for (term, (largest, total)) in largest.into_iter().zip(total).enumerate() {
-            let gain = f64::max(largest, total * pooled_share);
+        for (term, gain) in largest.into_iter().enumerate() {
             if gain > bar * self.remaining[term] && eligible[term] && self.is_open(term) {
                 // Of terms that are equal but for rounding, the first wins.
                 (best, bar) = (Some(term), gain / self.remaining[term] * (1.0 + 1e-6));
@@ -271,7 +239,7 @@ impl<'a> Selector<'a> {
         self.selection.kept.push(term);
     }
 
-    /// How far along a chain the evidence, for one target or for all together, is strongest.
+    /// How far along a chain the evidence for any one target is strongest.
     fn supported_length(&self, chain: &[usize], caution: f64) -> usize {
         let room = self.most.saturating_sub(self.selection.kept.len());
         let open: Vec<usize> = (0..chain.len()).filter(|&at| self.is_open(chain[at])).collect();
@@ -318,12 +286,9 @@ impl<'a> Selector<'a> {
             {
                 *excess += effect * effect / noise - 1.0;
             }
-            let pooled = excess.iter().sum::<f64>() / (excess.len() as f64).sqrt();
-            let single = excess.iter().copied().fold(0.0, f64::max);
+            let largest = excess.iter().copied().fold(0.0, f64::max);
             let deviation = caution * (2.0 * count).sqrt();
-            let evidence = (pooled - POOLED * deviation)
-                .max(single - SINGLE * deviation - self.multiplicity())
-                - 2.0;
+            let evidence = largest - TOGETHER * deviation - self.multiplicity() - 2.0;
             if evidence > best {
                 (best_length, best) = (open[at] + 1, evidence);
             }
@@ -333,7 +298,7 @@ impl<'a> Selector<'a> {
 }
 
 /// How much of a chain to keep when there is evidence for its first `supported` terms. A smooth
-/// function's coefficients decay gradually, so those just past the evidence are not 0 (`weak curves`).
+/// function's coefficients decay gradually, so those just past the evidence are not 0 (`steep logarithms`).
 pub(super) fn with_margin(supported: usize) -> usize {
     supported + supported / 3 + 2
 }

@@ -68,8 +68,12 @@ impl BoostedTrees {
         let (mut grower, mut trial) = (Grower::new(&columns, rows), residuals.to_vec());
         let error = |residuals: &[f64]| dot(&residuals[..held_out], &residuals[..held_out]);
         let (mut trees, mut best) = (Vec::new(), (0, error(&trial)));
-        let most = if aim == Aim::Test { MOST_TREES_FOR_TEST } else { MOST_TREES };
-        while trees.len() < most.min(OVERSHOOT * best.0 + PATIENCE) {
+        let (most, patience) = if aim == Aim::Test {
+            (MOST_TREES_FOR_TEST, PATIENCE / 2)
+        } else {
+            (MOST_TREES, PATIENCE)
+        };
+        while trees.len() < most.min(OVERSHOOT * best.0 + patience) {
             monitor.check()?;
             let tree = grower.grow(&trial, held_out..rows, &mut rng);
             add_trees(std::slice::from_ref(&tree), &columns, -1.0, &mut trial, monitor)?;

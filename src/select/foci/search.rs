@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::base::{Monitor, Result};
+use crate::data::canonical::canonical_order;
 use crate::data::clusters::Clusters;
 use crate::data::scale::Axis;
 use crate::data::schema::Schema;
@@ -45,7 +46,8 @@ impl Search<'_> {
             (self.y.len(), &self.x.columns()[feature], self.monitor.quiet());
         let table = self.x.pick(others)?;
         let order =
-            Sorted::canonical(&Vec::from_iter(table.columns().iter().chain([column])), rows).order;
+            canonical_order([&table, &column.clone().into(), &Table::default()], rows, &monitor)?
+                .order;
         let (table, clusters) = (table.select(&order)?, Clusters::independent(rows));
         let target = match self.scale {
             Scale::Rank => Sorted::of(column).scores(|start, end| f64::from(start + end)),

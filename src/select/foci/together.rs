@@ -3,8 +3,8 @@
 use super::search::Search;
 use crate::base::Result;
 use crate::data::Table;
+use crate::data::canonical::canonical_order;
 use crate::measure::Problem;
-use crate::numeric::sort::Sorted;
 
 /// About how many rows all the graphs of one screen may hold together.
 const ROW_BUDGET: usize = 1_000_000;
@@ -36,7 +36,7 @@ pub(super) fn best_group(search: &Search, selected: &[usize]) -> Result<Option<(
         }
     }
     if groups.len() > FINALISTS {
-        let rows = subsample(search, (ROW_BUDGET / groups.len()).clamp(FEWEST_ROWS, MOST_ROWS));
+        let rows = subsample(search, (ROW_BUDGET / groups.len()).clamp(FEWEST_ROWS, MOST_ROWS))?;
         let (x, y) = (search.x.select(&rows)?, search.y.select(&rows)?);
         let problem = Problem::new(&x, &y, &Table::default(), search.scale, search.monitor)?;
         let ranked =
@@ -47,9 +47,9 @@ pub(super) fn best_group(search: &Search, selected: &[usize]) -> Result<Option<(
 }
 
 /// Rows evenly spaced in an order that their values decide.
-fn subsample(search: &Search, size: usize) -> Vec<u32> {
-    let columns: Vec<_> = [search.y].into_iter().chain(search.x.columns()).collect();
-    let order = Sorted::canonical(&columns, search.y.len()).order;
+fn subsample(search: &Search, size: usize) -> Result<Vec<u32>> {
+    let tables = [search.x, &Table::default(), &search.y.clone().into()];
+    let order = canonical_order(tables, search.y.len(), &search.monitor.quiet())?.order;
     let size = size.min(order.len());
-    (0..size).map(|index| order[index * order.len() / size]).collect()
+    Ok((0..size).map(|index| order[index * order.len() / size]).collect())
 }

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 
 use crate::base::error::require_rows;
 use crate::base::memory::require_memory;
-use crate::base::{Result, Warning};
+use crate::base::{Monitor, Result, Warning};
+use crate::data::canonical::canonical_order;
 use crate::data::repeats::repeated_rows;
 use crate::data::{Column, Table};
 use crate::numeric::sort::Sorted;
@@ -32,7 +33,7 @@ pub(crate) struct Canonical {
 }
 
 impl Canonical {
-    pub fn new(x: &Table, y: &Column, given: &Table) -> Result<Self> {
+    pub fn new(x: &Table, y: &Column, given: &Table, monitor: &Monitor) -> Result<Self> {
         let rows = y.len();
         x.require_shape("x", rows)?;
         given.require_length("given", rows)?;
@@ -42,7 +43,7 @@ impl Canonical {
         let per_row = 160 + 40 * (x.width() + given.width()) + 40 * rayon::current_num_threads();
         require_memory("the binned statistic", rows as f64 * per_row as f64)?;
         let columns: Vec<_> = given.columns().iter().chain(x.columns()).chain([y]).collect();
-        let sorted = Sorted::canonical(&columns, rows);
+        let sorted = canonical_order([&x, &y.clone().into(), &given], rows, monitor)?;
         let warning = if sorted.ties.is_empty() { None } else { repeated_rows(&columns) };
         let order = sorted.order;
         let arrange = |column: &&Column| {

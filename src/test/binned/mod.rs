@@ -74,7 +74,7 @@ impl BinnedTest {
     /// Runs the test.
     pub fn test(&self, x: &Table, y: &Column, given: &Table) -> Result<CrtResult> {
         let (rows, monitor) = (y.len(), &self.monitor);
-        let data = Canonical::new(x, y, given)?;
+        let data = Canonical::new(x, y, given, monitor)?;
         let bins = bin_count(rows, self.smoothness)?;
         let within_strata = || Layout::with_trend(&data, bins, monitor);
         let (within, statistic) = join(20 * data.order.len(), within_strata, || {

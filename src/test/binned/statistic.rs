@@ -332,7 +332,7 @@ mod tests {
                 values.iter().map(|value| bin(value) as u32).collect()
             };
             let [x, y, given] = [x, y, given].map(|values| Column::integer(values).unwrap());
-            let data = Canonical::new(&x.into(), &y, &given.into()).unwrap();
+            let data = Canonical::new(&x.into(), &y, &given.into(), &Monitor::default()).unwrap();
             let [x_bins, y_bins, given_bins] =
                 [&data.x[0], &data.y, &data.given[0]].map(|ranked| {
                     let Values::Integer(values) = ranked.column.values() else { unreachable!() };

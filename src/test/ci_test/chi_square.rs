@@ -15,13 +15,19 @@ use crate::numeric::chunks::Columns;
 use crate::numeric::sort::Sorted;
 use crate::regress::basis::{Basis, IndicatorFits};
 
+/// If the basis leaves less than this of both labels, what it misses of them is too fine for neighbours to
+/// show clearly (`copied bands`).
+const CLOSELY_FITTED: f64 = 0.9;
+
 /// `smaller` has no more levels than `larger`.
 pub(super) fn pvalue(
     larger: &Levels,
-    smaller: &Factor,
+    smaller: &Levels,
     basis: &Basis<'_>,
     partners: &Partners,
 ) -> Result<f64> {
+    let is_suspect = larger.left.max(smaller.left) < CLOSELY_FITTED;
+    let smaller = smaller.factor;
     let found = match basis.size() {
         1 => ChiSquare {
             statistic: unconditional(larger.factor, smaller),
@@ -31,7 +37,7 @@ pub(super) fn pvalue(
         _ => ChiSquare::new(larger, smaller, basis)?,
     };
     let tail = |statistic: f64| ChiSquare { statistic, ..found }.pvalue(larger, smaller);
-    partners.pvalue(smaller, found.statistic, tail, |swapped| {
+    partners.pvalue(smaller, (found.statistic, is_suspect), tail, |swapped| {
         Ok(ChiSquare::new(larger, swapped, basis)?.statistic)
     })
 }

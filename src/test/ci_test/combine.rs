@@ -45,8 +45,3 @@ pub(super) fn by_kind(parts: &[Part]) -> Vec<Evidence> {
     };
     kinds().map(merge).collect()
 }
-
-/// The statistic of all the kinds together.
-pub(super) fn statistic(evidence: &[Evidence]) -> f64 {
-    evidence.iter().fold(0.0, |total, evidence| total + evidence.share)
-}

@@ -8,7 +8,7 @@ use super::global::SMOOTH;
 use super::leftover::Correction;
 use super::side::{HIGHEST_ORDER, Side, Transform};
 use super::tight::{TightFits, Verdict};
-use super::{clustered, partial, rough};
+use super::{clustered, rough};
 use crate::base::{Result, Warning};
 use crate::infer;
 use crate::numeric::chunks::{Columns, chunks, map_jobs, reduce};
@@ -21,9 +21,9 @@ use crate::regress::basis::{Basis, Effort};
 const MOST_VALUES: usize = 20_000_000;
 /// Features start with values near ±1, so a mean square below this is as good as none.
 const NEGLIGIBLE: f64 = 1e-9;
-/// This search is for spreads and discrete columns (`spread of a product`, `threshold of a product`).
-/// The means of continuous columns have had theirs.
+/// This search is for spreads (`spread of a product`), as the means of continuous columns have had theirs.
 const AFTER_STANDARDIZING: Effort = Effort { share: 0.15, searches: 1, caution: 1.4 };
+/// The means of discrete columns have not (`threshold of a product`).
 const WITH_DISCRETE: Effort = Effort { share: 0.25, searches: 3, caution: 1.0 };
 
 /// One column of [`Features::values`].
@@ -54,8 +54,6 @@ pub(super) struct Features {
     pub inflation: Columns,
     /// How large a bias the errors of nearly exact fits may leave, in standard errors.
     pub fit_error: f64,
-    /// The residual of each side, if each is one column. Far values are drawn in.
-    pub residuals: Option<[Vec<f64>; 2]>,
     /// Whether all that is left of one side may be the errors of its fits.
     pub seems_determined: bool,
     pub warning: Option<Warning>,
@@ -114,7 +112,8 @@ impl Features {
             .for_each_mut(|_, values| values.iter_mut().for_each(|value| *value *= factor));
     }
 
-    pub fn new(sides: [Side; 2], basis: &mut Basis<'_>) -> Result<Self> {
+    /// `blindness` is that of [`Leftover`](super::leftover::Leftover).
+    pub fn new(sides: &[Side; 2], basis: &mut Basis<'_>, blindness: f64) -> Result<Self> {
         let rows = basis.strata.rows();
         let units = basis.clusters.map_or(rows, |clusters| clusters.counts.len());
         let roomy = ((rows - basis.size()).min(units) / 4).max(2);
@@ -128,52 +127,24 @@ impl Features {
                 sides[side].fill(column, shape, out);
             })
         };
-        let discrete_columns = [0, 1].map(|side| sides[side].discrete.clone());
-        let discrete = discrete_columns.each_ref().map(|columns| columns.contains(&true));
-        let shares = sides.each_ref().map(Side::shares);
-        let sources = sides.each_ref().map(|side| side.sources.clone());
-        let noises = sides.each_ref().map(|side| side.noises.clone());
+        let discrete = sides.each_ref().map(|side| side.discrete.contains(&true));
         if !basis.strata.is_exact() {
-            let effort = if discrete.contains(&true) { WITH_DISCRETE } else { AFTER_STANDARDIZING };
             let related = basis.extend(
                 &evaluate(&[0, 1].map(|side| sides[side].targets(&shapes[side]))),
-                effort,
+                if discrete.contains(&true) { WITH_DISCRETE } else { AFTER_STANDARDIZING },
             )?;
             basis.pad(&related)?;
         }
         let mut values = evaluate(&shapes);
-        let residuals = (sides.iter().all(|side| side.width() == 1))
-            .then(|| partial::residuals(&sides, basis))
-            .transpose()?;
-        let tree_fits = |side: usize, start: usize| {
-            let (sources, shapes) = (&sides[side].sources, &shapes[side]);
-            sides[side].tree_fits.iter().filter_map(move |(source, shape, fit)| {
-                let at =
-                    shapes.iter().position(|own| (sources[own.0], own.1) == (*source, *shape))?;
-                Some((start + at, fit.clone()))
-            })
-        };
-        let tree_fits: Vec<_> = tree_fits(0, 0).chain(tree_fits(1, shapes[0].len())).collect();
-        drop(sides);
-        let starts = [0, shapes[0].len()];
-        let tight = TightFits::new(
-            &values,
-            [0, 1].map(|side| {
-                let scores = shapes[side]
-                    .iter()
-                    .zip(starts[side]..)
-                    .filter(|pair| matches!(pair.0.1, Transform::Score));
-                scores
-                    .map(|(&(column, _), position)| (column, position, noises[side][column]))
-                    .collect()
-            }),
-        );
+        let (starts, tight) =
+            ([0, shapes[0].len()], TightFits::new(&values, sides, &shapes, blindness));
         basis.remove(&mut values)?;
-        rough::remove_from_features(&mut values, &tree_fits, basis)?;
+        let tree_fits = [0, 1].map(|side| sides[side].tree_fits_among(&shapes[side], starts[side]));
+        rough::remove_from_features(&mut values, &tree_fits.concat(), basis)?;
         let Verdict { determined, noiseless, fit_error } = tight.judge(&values, basis.size());
-        let seems_determined = (0..2).any(|side| noiseless[side] == noises[side].len());
+        let seems_determined = (0..2).any(|side| noiseless[side] == sides[side].width());
         let both = determined.iter().all(|columns| !columns.is_empty());
-        let mut sides = [Vec::new(), Vec::new()];
+        let (columns, mut sides) = (sides, [Vec::new(), Vec::new()]);
         for (side, shapes) in shapes.iter().enumerate() {
             let is_sound = |&(column, shape): &(usize, Transform)| {
                 let other = if let Transform::Crossed(other) = shape { other } else { column };
@@ -186,14 +157,15 @@ impl Features {
             } else {
                 whiten(&mut values, starts[side], &wanted, basis)?
             };
+            let shares = columns[side].shares();
             let feature = |at: usize| Feature {
                 position: starts[side] + at,
                 column: shapes[at].0,
-                source: sources[side][shapes[at].0],
+                source: columns[side].sources[shapes[at].0],
                 order: shapes[at].1.order(),
-                is_discrete: discrete_columns[side][shapes[at].0],
+                is_discrete: columns[side].discrete[shapes[at].0],
                 is_first: shapes[at].1.is_first(),
-                share: if shapes[at].1.order() == 1 { shares[side][shapes[at].0] } else { 1.0 },
+                share: if shapes[at].1.order() == 1 { shares[shapes[at].0] } else { 1.0 },
             };
             sides[side] = kept.into_iter().map(feature).collect();
         }
@@ -211,16 +183,7 @@ impl Features {
                 basis,
             )?);
         }
-        Ok(Self {
-            values,
-            sides,
-            variances,
-            inflation,
-            fit_error,
-            residuals,
-            seems_determined,
-            warning,
-        })
+        Ok(Self { values, sides, variances, inflation, fit_error, seems_determined, warning })
     }
 }
 

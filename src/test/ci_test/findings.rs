@@ -3,17 +3,16 @@
 use super::clustered::FEWEST_CLUSTERS;
 use super::combine::{self, Part};
 use super::features::Features;
-use super::partial::{correlate, direction, signed_column};
 use super::profile::ResidualPair;
 use super::sample::CanonicalSample;
 use super::side::Side;
-use super::{CiTestResult, Dependence, global, labels, local, residuals};
+use super::{CiTestResult, Dependence, global, labels, local, partial, residuals};
 use crate::base::error::{require, require_rows};
 use crate::base::memory::require_memory;
 use crate::base::parallel::join;
 use crate::base::{Monitor, Result, Warning};
 use crate::data::clusters::Clusters;
-use crate::data::variable::Variable;
+use crate::data::variable::{Factor, Variable};
 use crate::data::{Column, Table, gather, unselect};
 use crate::infer::{Correlation, cauchy_tail};
 use crate::regress::basis::{Aim, Basis};
@@ -22,6 +21,13 @@ use crate::regress::strata::Strata;
 /// The rows needed with nothing to condition on.
 pub(super) const FEWEST_ROWS: usize = 20;
 const NO_EVIDENCE: f64 = 0.01;
+
+/// x and y as they were passed, and the numbers in them of the rows under test.
+#[derive(Clone, Copy)]
+pub(super) struct Caller<'a> {
+    pub sides: [&'a Table; 2],
+    pub rows: &'a [u32],
+}
 
 /// The tests that were made, before they are merged.
 pub(super) struct Findings {
@@ -37,21 +43,20 @@ pub(super) struct Findings {
 }
 
 impl Findings {
-    /// `callers` are x and y as they were passed, in which these rows have these `numbers`.
+    /// Only for a `caller` does it also describe the dependence.
     pub fn new(
         tables @ [x, y, given]: [&Table; 3],
         clusters: Option<&Column>,
-        (callers, numbers): ([&Table; 2], &[u32]),
+        caller: Option<Caller>,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let rows = numbers.len();
+        let rows = x.rows();
         // The basis says how many rows it needs, but cannot be started on fewer than two.
         if rows < 2 {
             require_rows("ci_test", rows, FEWEST_ROWS + 2 * given.width())?;
         }
         let bytes_per_row = 700 + 36 * given.width() + 100 * (x.width() + y.width());
         require_memory("ci_test", rows as f64 * bytes_per_row as f64)?;
-
         let CanonicalSample {
             sides,
             swapped,
@@ -63,17 +68,11 @@ impl Findings {
             warning,
         } = CanonicalSample::new(tables, clusters, monitor)?;
         let is_conditional = !given.is_empty();
-        let mut basis = start_basis(given, &strata, monitor)?;
-        basis.clusters = labelled.as_ref();
+        let mut basis = start_basis(given, &strata, labelled.as_ref(), monitor)?;
         let clusters = labelled.as_ref().map_or(Clusters::independent(rows), Clusters::of_factor);
-        require!(
-            clusters.count() >= FEWEST_CLUSTERS,
-            "ci_test needs at least {FEWEST_CLUSTERS} clusters but has {}; if they only shift x and y, \
-             pass them in given",
-            clusters.count()
-        );
         let mut sides = sides.map(Side::new);
         monitor.advance(1)?;
+
         let leftover = match is_conditional {
             true => residuals::standardize(&mut sides, &mut basis, &scores, &clusters)?,
             false => None,
@@ -83,69 +82,60 @@ impl Findings {
         for label in labels.iter().flatten() {
             basis.offer_discriminants(&label.factor)?;
         }
-        let mut features = Features::new(sides, &mut basis)?;
+        let blindness = leftover.as_ref().map_or(0.0, |leftover| leftover.blindness);
+        let mut features = Features::new(&sides, &mut basis, blindness)?;
         monitor.advance(3)?;
-        // The laws of the tests by level and by cell are for independent rows.
-        let is_independent = labelled.is_none();
-        let by_level =
-            if is_independent { labels::test(&labels, &features, &basis)? } else { Vec::new() };
-        let (mut effect_size, mut strongest) = features.strongest_pair();
+
+        let by_level = labels::test(&labels, &features, &basis)?;
+        let (effect_size, strongest) = features.strongest_pair();
+        let pair = caller.zip(strongest).map(|(caller, pair)| {
+            ResidualPair::new(pair, &features, &order, caller.rows, &clusters)
+        });
         let (correction, doubt) =
             leftover.as_ref().map_or((None, 0.0), |leftover| leftover.assess(&features));
-        let mut plain = strongest
-            .map(|pair| pair.map(|feature| features.values.column(feature.position).to_vec()));
         features.allow_for(correction.as_ref(), doubt + features.fit_error.powi(2));
         let (local, global) = join(
             // Either test reads each row several times.
             5 * rows,
-            || if is_independent { local::test(&features, &basis) } else { Ok(Vec::new()) },
-            || global::test(&features, &basis, &clusters),
+            || local::test(&features, &basis),
+            || global::test(&features, &basis, &clusters, by_level.is_confounded),
         );
-        let mut parts = [global?, local?, by_level].concat();
-        // Only a dependence can prove that such a side has noise.
-        if features.seems_determined
-            && cauchy_tail(combine::statistic(&combine::by_kind(&parts))) > NO_EVIDENCE
-        {
-            (effect_size, strongest, plain) = (0.0, None, None);
-            parts.clear();
-        }
-
-        let mut correlation = None;
-        if let ([Some(x), Some(y)], Some(residuals), Some(_)) =
-            (callers.map(signed_column), &features.residuals, &plain)
-        {
-            let mut found = correlate(residuals, correction.as_ref(), &features, &clusters)?;
-            let rows = gather(numbers, &order);
-            for (side, residuals) in residuals.iter().enumerate() {
-                found.value *= direction([x, y][side ^ usize::from(swapped)], &rows, residuals);
-            }
-            correlation = Some(found);
-        }
-        let pair = strongest.zip(plain).map(|(features, values)| {
-            let (mut columns, mut values) = (
-                features.map(|feature| feature.source),
-                values.map(|values| unselect(&values, &order)),
-            );
-            if swapped {
-                columns.swap(0, 1);
-                values.swap(0, 1);
-            }
-            let clusters = clusters.codes().map(|codes| unselect(codes, &order));
-            ResidualPair { columns, values, rows: numbers.to_vec(), clusters }
-        });
+        let parts = [global?, local?, by_level.parts].concat();
         monitor.advance(1)?;
+
         // Repeated rows make `given` seem to determine both sides, so only they are named.
-        let warnings = warning.or(features.warning).into_iter().collect();
-        Ok(Self {
+        let warnings = warning.or(features.warning.take()).into_iter().collect();
+        let basis_size = basis.size();
+        let mut findings = Self {
             parts,
             swapped,
             effect_size,
-            basis_size: basis.size(),
+            basis_size,
             rows,
-            correlation,
-            pair,
+            correlation: None,
+            pair: None,
             warnings,
-        })
+        };
+        // Only a dependence can prove that such a side has noise.
+        if features.seems_determined && findings.result().pvalue > NO_EVIDENCE {
+            return Ok(Self { parts: Vec::new(), effect_size: 0.0, ..findings });
+        }
+        if let Some((Caller { sides: mut columns, rows }, mut pair)) = caller.zip(pair) {
+            if let Some(residuals) = partial::residuals(&sides, &basis)? {
+                columns.rotate_left(swapped.into());
+                let caller = (columns, &gather(rows, &order)[..]);
+                findings.correlation = partial::estimate(
+                    &residuals,
+                    caller,
+                    correction.as_ref(),
+                    &features,
+                    &clusters,
+                )?;
+                pair.unranked = Some(residuals.map(|values| unselect(&values, &order)));
+            }
+            findings.pair = Some(if swapped { pair.swapped() } else { pair });
+        }
+        Ok(findings)
     }
 
     /// Takes in the tests of some other rows, which are of the columns at these `positions` if any.
@@ -171,7 +161,7 @@ impl Findings {
     /// The result, without a profile.
     pub fn result(&self) -> CiTestResult {
         let evidence = combine::by_kind(&self.parts);
-        let statistic = combine::statistic(&evidence);
+        let statistic = evidence.iter().fold(0.0, |total, evidence| total + evidence.share);
         let oriented = |kind: Dependence| if self.swapped { kind.mirrored() } else { kind };
         let strongest = evidence.iter().max_by(|a, b| a.share.total_cmp(&b.share));
         let mut components: Vec<_> = (evidence.iter())
@@ -193,10 +183,11 @@ impl Findings {
     }
 }
 
-/// Refuses a `given` whose linear terms and levels would leave too few rows.
+/// Refuses a `given` whose linear terms and levels would leave too few rows, and too few clusters.
 fn start_basis<'a>(
     given: Vec<Variable>,
     strata: &'a Strata,
+    clusters: Option<&'a Factor>,
     monitor: &'a Monitor,
 ) -> Result<Basis<'a>> {
     let cells = match strata.means() {
@@ -206,7 +197,14 @@ fn start_basis<'a>(
     let plural = if given.len() == 1 { "" } else { "s" };
     let purpose = format!("ci_test with {} column{plural} in given{cells}", given.len());
     require_rows(&purpose, strata.rows(), Basis::fewest_rows(&given, strata))?;
-    let basis = Basis::new(given, strata, Aim::Test, monitor);
+    let count = clusters.map_or(strata.rows(), |clusters| clusters.counts.len());
+    require!(
+        count >= FEWEST_CLUSTERS,
+        "ci_test needs at least {FEWEST_CLUSTERS} clusters but has {count}; if they only shift x and y, \
+         pass them in given"
+    );
+    let mut basis = Basis::new(given, strata, Aim::Test, monitor);
+    basis.clusters = clusters;
     require_memory(&purpose, basis.bytes())?;
     Ok(basis)
 }

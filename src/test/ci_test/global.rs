@@ -49,15 +49,18 @@ struct Sums {
     expected: Vec<f64>,
 }
 
+/// If a large label `is_confounded`, its single levels are left to the test of them all, which allows for that.
 pub(super) fn test(
     features: &Features,
     basis: &Basis<'_>,
     clusters: &Clusters,
+    is_confounded: bool,
 ) -> Result<Vec<Part>> {
     let [x, y] = features.sides.each_ref().map(|side| side.len() as f64);
     let pairs = x * y + (x + y) * basis.modifiers().len() as f64;
     require_memory("ci_test on every pair of columns", 3.0 * size_of::<Product>() as f64 * pairs)?;
-    let groups = groups(features, basis.modifiers().len());
+    let mut groups = groups(features, basis.modifiers().len());
+    groups.retain(|group| !is_confounded || group.1[0].share == 1.0);
     // A coincidence of rare events counts for less if it may be the same cluster's again.
     let rare = clusters.codes().is_none().then(|| RareEvents::new(features));
     let batches = groups.par_chunks(GROUPS_AT_ONCE).map(|batch| {

@@ -32,13 +32,21 @@ pub(super) fn with_many_levels(side: &Side) -> Vec<Label> {
     (0..side.width()).filter_map(label).collect()
 }
 
+#[derive(Default)]
+pub(super) struct ByLevel {
+    pub parts: Vec<Part>,
+    /// Whether the basis left a part of some label that the other side shares.
+    pub is_confounded: bool,
+}
+
 pub(super) fn test(
     labels: &[Vec<Label>; 2],
     features: &Features,
     basis: &Basis<'_>,
-) -> Result<Vec<Part>> {
+) -> Result<ByLevel> {
     let mut tested = [Vec::new(), Vec::new()];
-    for (tested, labels) in tested.iter_mut().zip(labels) {
+    // Their laws are for independent rows.
+    for (tested, labels) in tested.iter_mut().zip(labels).filter(|_| basis.clusters.is_none()) {
         for label in labels {
             if let Some(levels) = Levels::new(&label.factor, features.inflation.column(0), basis)? {
                 tested.push((levels, Rarity::new(&label.factor, basis)?));
@@ -46,7 +54,7 @@ pub(super) fn test(
         }
     }
     if tested.iter().all(Vec::is_empty) {
-        return Ok(Vec::new());
+        return Ok(ByLevel::default());
     }
     let (mut parts, partners) = (Vec::new(), Partners::new(basis));
     for side in (0..2).filter(|&side| !tested[side].is_empty()) {
@@ -82,7 +90,7 @@ pub(super) fn test(
     for (x, y) in tested[0].iter().flat_map(|x| tested[1].iter().map(move |y| (x, y))) {
         let is_x_smaller = x.0.factor.counts.len() < y.0.factor.counts.len();
         let (smaller, larger) = if is_x_smaller { (&x.0, &y.0) } else { (&y.0, &x.0) };
-        let pvalue = chi_square::pvalue(larger, smaller.factor, basis, &partners)?;
+        let pvalue = chi_square::pvalue(larger, smaller, basis, &partners)?;
         parts.push(Part { kind: Monotone, weight: WEIGHT * WEIGHT, pvalue });
         if let (Some(x), Some(y)) = (&x.1, &y.1) {
             let variances = y.variances(basis)?;
@@ -93,7 +101,7 @@ pub(super) fn test(
             ));
         }
     }
-    Ok(parts)
+    Ok(ByLevel { parts, is_confounded: partners.has_shown_bias.into_inner() })
 }
 
 /// `weight` is that of what the rarity was tested against.
@@ -150,7 +158,7 @@ impl<'a> FeatureGroup<'a> {
             .sum();
         let ratio = variance / (levels.squares() * self.columns.len() as f64);
         let tail = |statistic: f64| levels.pvalue(statistic, &self.pairs, levels.left, ratio);
-        partners.pvalue(levels.factor, statistic(levels), tail, |swapped| {
+        partners.pvalue(levels.factor, (statistic(levels), false), tail, |swapped| {
             Ok(Levels::new(swapped, features.inflation.column(0), basis)?
                 .map_or(0.0, |levels| statistic(&levels)))
         })

@@ -43,6 +43,8 @@ pub(super) struct Leftover {
     /// The trees' fits of those.
     pub trees: Columns,
     pub similarities: Option<Similarities>,
+    /// How far, from 0 to 1, the effects of `given` spread over too many columns for rows to be near.
+    pub blindness: f64,
 }
 
 /// Replaces a feature a by (1 − g + g·Dᵢ)·aᵢ − β·Σⱼ Kᵢⱼ·aⱼ, where g is β but at most 1.

@@ -44,7 +44,8 @@ struct Cell {
 
 pub(super) fn test(features: &Features, basis: &Basis<'_>) -> Result<Vec<Part>> {
     let partitions = partitions(basis);
-    if partitions.is_empty() {
+    // Its law needs independent cells, and a cluster may span several.
+    if partitions.is_empty() || basis.clusters.is_some() {
         return Ok(Vec::new());
     }
     // Every further column meets the first features of the other side.

@@ -47,7 +47,7 @@ use crate::data::{Column, Table, gather};
 use crate::numeric::chunks::passes_per_task;
 use crate::numeric::sort::Sorted;
 use clustered::FEWEST_CLUSTERS;
-use findings::Findings;
+use findings::{Caller, Findings};
 use pieces::pieces;
 pub use profile::{Along, Profile, ProfileBin};
 pub use result::{CiTestResult, Dependence};
@@ -126,7 +126,7 @@ impl CiTest {
     /// each numeric column of `given`; its factors need one or two for each level. Also if there are
     /// fewer than 6 clusters.
     pub fn test(&self, x: &Table, y: &Table, given: &Table) -> Result<CiTestResult> {
-        let findings = self.examine(x, y, given)?;
+        let findings = self.examine(x, y, given, true)?;
         let mut result = findings.result();
         if let Some((pair, kind)) = findings.pair.as_ref().zip(result.kind) {
             result.profile = pair.profile(kind, [x, y, given]);
@@ -134,7 +134,7 @@ impl CiTest {
             if self.clusters.is_none()
                 && !self.is_serial
                 && result.warnings.is_empty()
-                && row_order::are_serial(pair.values.each_ref().map(Vec::as_slice))
+                && pair.unranked.iter().chain([&pair.values]).any(row_order::are_serial)
                 && !row_order::are_sorted(&tested, given.columns())
             {
                 result.warnings.push(Warning::DependentRows);
@@ -143,7 +143,8 @@ impl CiTest {
         Ok(result)
     }
 
-    fn examine(&self, x: &Table, y: &Table, given: &Table) -> Result<Findings> {
+    /// Unless it `describes` the dependence, it leaves out the partial correlation and the residuals.
+    fn examine(&self, x: &Table, y: &Table, given: &Table, describes: bool) -> Result<Findings> {
         let rows = x.rows();
         x.require_shape("x", rows)?;
         y.require_shape("y", rows)?;
@@ -154,11 +155,9 @@ impl CiTest {
             column.require_complete(argument, None)?;
         }
         if !self.is_serial || rows < 2 {
-            return self.examine_pieces(
-                [x, y, given],
-                self.clusters.as_ref(),
-                ([x, y], Vec::from_iter(0..rows as u32)),
-            );
+            let rows = Vec::from_iter(0..rows as u32);
+            let caller = describes.then_some(Caller { sides: [x, y], rows: &rows });
+            return self.examine_pieces([x, y, given], self.clusters.as_ref(), caller);
         }
         let Lagged { rows, tables, blocks } = Lagged::new(
             [x, y, given],
@@ -166,25 +165,24 @@ impl CiTest {
             self.spells.as_ref(),
             &self.monitor,
         )?;
-        self.examine_pieces(tables.each_ref(), Some(&blocks), ([x, y], rows))
+        self.examine_pieces(
+            tables.each_ref(),
+            Some(&blocks),
+            describes.then_some(Caller { sides: [x, y], rows: &rows }),
+        )
     }
 
-    /// `callers` are x and y as they were passed, in which these rows have these `numbers`.
     fn examine_pieces(
         &self,
         [x, y, given]: [&Table; 3],
         clusters: Option<&Column>,
-        (callers, numbers): ([&Table; 2], Vec<u32>),
+        caller: Option<Caller>,
     ) -> Result<Findings> {
         let (given, monitor) = (given.split_missing()?, &self.monitor);
         let [x, y] = [pieces(x, "x")?, pieces(y, "y")?];
         monitor.expect(10 * x.len() * y.len());
-        let mut findings = Findings::new(
-            [&x[0].table, &y[0].table, &given],
-            clusters,
-            (callers, &numbers),
-            monitor,
-        )?;
+        let mut findings =
+            Findings::new([&x[0].table, &y[0].table, &given], clusters, caller, monitor)?;
         if x.len() * y.len() > 1 {
             // It would be that of a column's being missing.
             findings.correlation = None;
@@ -192,7 +190,7 @@ impl CiTest {
         for (at, (x_piece, y_piece)) in
             x.iter().flat_map(|x| y.iter().map(move |y| (x, y))).enumerate().skip(1)
         {
-            let rows = complete_rows(numbers.len(), &[x_piece.missing, y_piece.missing]);
+            let rows = complete_rows(x_piece.table.rows(), &[x_piece.missing, y_piece.missing]);
             let names = x_piece.name.iter().chain(&y_piece.name);
             let column = names.cloned().collect::<Vec<_>>().join(" with ");
             let [x_rows, y_rows, given] =
@@ -201,10 +199,11 @@ impl CiTest {
             let has_clusters = clusters
                 .as_ref()
                 .is_none_or(|clusters| Sorted::of(clusters).distinct() >= FEWEST_CLUSTERS);
-            let (tables, numbers) = ([&x_rows?, &y_rows?, &given?], gather(&numbers, &rows));
-            match has_clusters
-                .then(|| Findings::new(tables, clusters.as_ref(), (callers, &numbers), monitor))
-            {
+            let numbers = caller.map(|caller| gather(caller.rows, &rows));
+            let caller =
+                caller.zip(numbers.as_deref()).map(|(caller, rows)| Caller { rows, ..caller });
+            let tables = [&x_rows?, &y_rows?, &given?];
+            match has_clusters.then(|| Findings::new(tables, clusters.as_ref(), caller, monitor)) {
                 None | Some(Err(Error::TooFewRows { .. })) if rows.is_empty() => {}
                 None | Some(Err(Error::TooFewRows { .. })) => {
                     findings.warnings.push(Warning::ValuesUntested { column, rows: rows.len() });

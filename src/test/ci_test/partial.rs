@@ -4,6 +4,7 @@
 
 use super::features::Features;
 use super::leftover::Correction;
+use super::residuals::typical_magnitude;
 use super::side::{Side, Transform};
 use crate::base::Result;
 use crate::data::clusters::Clusters;
@@ -14,14 +15,14 @@ use crate::numeric::sums::dot;
 use crate::regress::basis::Basis;
 
 /// The one column of a side that varies, if it is ordered or has only two levels.
-pub(super) fn signed_column(side: &Table) -> Option<&Column> {
+fn signed_column(side: &Table) -> Option<&Column> {
     let mut varying = side.columns().iter().filter(|column| !column.is_constant());
     let column = varying.next().filter(|_| varying.next().is_none())?;
     (!matches!(column.values(), Values::Categories { levels: 3.., .. })).then_some(column)
 }
 
 /// −1 if the `residuals` of some `rows` are those of a label's first level, and otherwise 1.
-pub(super) fn direction(column: &Column, rows: &[u32], residuals: &[f64]) -> f64 {
+fn direction(column: &Column, rows: &[u32], residuals: &[f64]) -> f64 {
     if column.is_categorical() {
         dot(&gather(&column.floats(), rows), residuals).signum()
     } else {
@@ -29,33 +30,55 @@ pub(super) fn direction(column: &Column, rows: &[u32], residuals: &[f64]) -> f64
     }
 }
 
-/// Those of the first column of each side, with unit variance. A discrete column has its first feature.
-pub(super) fn residuals(sides: &[Side; 2], basis: &Basis<'_>) -> Result<[Vec<f64>; 2]> {
-    /// In robust standard deviations. It leaves normal data as it is.
-    const FENCE: f64 = 4.0;
+/// The residual of each side, with unit variance, if each has one column. A discrete column has its first
+/// feature.
+pub(super) fn residuals(sides: &[Side; 2], basis: &Basis<'_>) -> Result<Option<[Vec<f64>; 2]>> {
+    /// Values are drawn in to this many times their median size. That leaves normal data as it is.
+    const FENCE: f64 = 6.0;
+    if sides.iter().any(|side| side.width() != 1) {
+        return Ok(None);
+    }
     let mut columns = Columns::from_fn(basis.strata.rows(), 2, |at, out| {
-        if sides[at].discrete[0] {
-            sides[at]
+        let side = &sides[at];
+        if side.discrete[0] {
+            return side
                 .leading_shapes(0)
                 .iter()
                 .take(1)
-                .for_each(|&shape| sides[at].fill(0, shape, out));
-        } else {
-            sides[at].fill(0, Transform::Value, out);
-            out.iter_mut().for_each(|value| *value = value.clamp(-FENCE, FENCE));
+                .for_each(|&shape| side.fill(0, shape, out));
         }
+        match &side.unscaled {
+            Some(residuals) => out.copy_from_slice(residuals),
+            None => side.fill(0, Transform::Value, out),
+        }
+        let limit = FENCE * typical_magnitude(out).max(f64::MIN_POSITIVE);
+        out.iter_mut().for_each(|value| *value = (*value / limit).clamp(-1.0, 1.0));
     });
     basis.remove(&mut columns)?;
-    Ok([0, 1].map(|at| {
+    Ok(Some([0, 1].map(|at| {
         let values = columns.column(at);
         let scale = (dot(values, values) / values.len() as f64).max(1e-100).sqrt().recip();
         values.iter().map(|value| scale * value).collect()
-    }))
+    })))
+}
+
+/// That of the `residuals`, which are those of the caller's `columns` in these `rows`.
+pub(super) fn estimate(
+    residuals: &[Vec<f64>; 2],
+    (columns, rows): ([&Table; 2], &[u32]),
+    correction: Option<&Correction>,
+    features: &Features,
+    clusters: &Clusters,
+) -> Result<Option<Correlation>> {
+    let [Some(x), Some(y)] = columns.map(signed_column) else { return Ok(None) };
+    let mut correlation = correlate(residuals, correction, features, clusters)?;
+    correlation.value *= direction(x, rows, &residuals[0]) * direction(y, rows, &residuals[1]);
+    Ok(Some(correlation))
 }
 
 /// The correlation of two `plain` residuals, from whose moments the `correction` takes what is left of
 /// `given`. Its error is inflated as the test's products are.
-pub(super) fn correlate(
+fn correlate(
     plain @ [x, y]: &[Vec<f64>; 2],
     correction: Option<&Correction>,
     features: &Features,

@@ -3,7 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::Dependence;
-use crate::data::{Column, Table, gather};
+use super::features::{Feature, Features};
+use crate::data::clusters::Clusters;
+use crate::data::{Column, Table, gather, unselect};
 use crate::numeric::sort::Sorted;
 
 /// Of a label, only the commonest levels are shown.
@@ -57,12 +59,37 @@ pub struct Profile {
 pub(super) struct ResidualPair {
     pub columns: [usize; 2],
     pub values: [Vec<f64>; 2],
+    /// Their residuals before ranking, in either order, if each side has one column.
+    pub unranked: Option<[Vec<f64>; 2]>,
     /// The caller's number for each row.
     pub rows: Vec<u32>,
     pub clusters: Option<Vec<u32>>,
 }
 
 impl ResidualPair {
+    /// Those of a `pair` of features, whose rows are these `rows` of the caller's in this `order`.
+    pub fn new(
+        pair: [Feature; 2],
+        features: &Features,
+        order: &[u32],
+        rows: &[u32],
+        clusters: &Clusters,
+    ) -> Self {
+        Self {
+            columns: pair.map(|feature| feature.source),
+            values: pair.map(|feature| unselect(features.values.column(feature.position), order)),
+            unranked: None,
+            rows: rows.to_vec(),
+            clusters: clusters.codes().map(|codes| unselect(codes, order)),
+        }
+    }
+
+    pub fn swapped(mut self) -> Self {
+        self.columns.reverse();
+        self.values.reverse();
+        self
+    }
+
     /// For each side, the caller's row with the highest residual.
     pub fn high_rows(&self) -> [usize; 2] {
         self.values.each_ref().map(|values| {

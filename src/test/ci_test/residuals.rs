@@ -97,6 +97,7 @@ pub(super) fn standardize(
             Some(residual) => {
                 sides[side].variables[column] = Variable::Numeric(residual);
                 sides[side].noises[column] = typical_magnitude(unscaled);
+                sides[side].unscaled = (sides[side].width() == 1).then(|| unscaled.to_vec());
             }
             None => sides[side].remove(column),
         }
@@ -173,6 +174,8 @@ fn evaluate(sides: &[Side; 2], targets: &[Target], basis: &Basis<'_>) -> Columns
 fn choose_scales(sides: &[Side; 2], targets: &mut [Target], basis: &mut Basis<'_>) -> Result<()> {
     /// A column that correlates this well with its scores fits alike on both scales.
     const NORMAL: f64 = 0.997;
+    /// About four ranks, in units of 1/n on the scale of the scores.
+    const FEW_RANKS: f64 = 20.0;
     let mut contests = Vec::new();
     for (at, target) in targets.iter_mut().enumerate() {
         match continuous(sides, *target) {
@@ -191,7 +194,10 @@ fn choose_scales(sides: &[Side; 2], targets: &mut [Target], basis: &mut Basis<'_
     for (contest, &(at, log_slope)) in contests.iter().enumerate() {
         let [scores, values] = [0, 1].map(|at| mean_magnitude(columns.column(2 * contest + at)));
         // Scores carry the noise of the ranks, so they must win by about a standard error.
+        // The ranks of a steadily rising series follow their own past exactly, whatever its noise (`trend`).
+        let is_hidden = basis.clusters.is_some() && scores * (columns.rows as f64) < FEW_RANKS;
         if values < ROUNDING
+            || is_hidden
             || values.ln() + log_slope < scores.ln() + (columns.rows as f64).sqrt().recip()
         {
             targets[at].shape = Transform::Value;
@@ -229,7 +235,7 @@ fn scale_by_spread(residuals: &[&[f64]], basis: &mut Basis<'_>) -> Result<Column
 }
 
 /// The median of |value| over some evenly spaced rows.
-fn typical_magnitude(values: &[f64]) -> f64 {
+pub(super) fn typical_magnitude(values: &[f64]) -> f64 {
     let spaced = values.iter().step_by(values.len().div_ceil(256));
     let mut magnitudes: Vec<f64> = spaced.map(|value| value.abs()).collect();
     let middle = magnitudes.len() / 2;

@@ -70,7 +70,7 @@ pub struct CiTestResult {
     /// The correlation of x and y once `given` is removed, if each is one ordered or two-level column
     /// and something is left of both. Of a label's two levels, that of the first row is the lower.
     pub partial_correlation: Option<Correlation>,
-    /// The shape of the dependence. [`CiTester`](super::CiTester) leaves it out.
+    /// The shape of the dependence. `None` if nothing was left to test.
     pub profile: Option<Profile>,
     /// The number of functions of `given` that were removed.
     pub basis_size: usize,

@@ -40,8 +40,7 @@ pub(super) fn remove(
             let limit = CLIP * mean_magnitude(values);
             values.iter_mut().for_each(|value| *value = value.clamp(-limit, limit));
         }
-        let mean = sum(values) / values.len() as f64;
-        values.iter_mut().for_each(|value| *value -= mean);
+        basis.strata.centre(values);
     });
     let (numerics, factors) = (basis.observed(), &basis.terms().factors);
     let numbers = numerics.iter().map(|numeric| Coded::Numbers(numeric.values[..].into()));
@@ -49,12 +48,19 @@ pub(super) fn remove(
         .map(|factor| Coded::Levels { codes: factor.codes[..].into(), count: factor.counts.len() });
     let training =
         TrainingSet::new(&Vec::from_iter(numbers.chain(levels)), clusters, basis.monitor)?;
-    let trees = training.rough_fits(fits, &clipped)?;
+    let mut trees = training.rough_fits(fits, &clipped)?;
+    // The strata get their own means, so nothing is left to allow for there.
+    trees.for_each_mut(|_, fit| basis.strata.centre(fit));
     residuals.for_each_mut(|at, out| {
         out.iter_mut().zip(trees.column(at)).for_each(|(out, fit)| *out -= fit);
     });
 
-    let leading = training.leading_columns([fits, &clipped], MOST_COORDINATES);
+    let effects = training.main_effects([fits, &clipped]);
+    let mut leading: Vec<usize> = (0..effects.len()).collect();
+    if leading.len() > MOST_COORDINATES {
+        leading.sort_by(|&a, &b| effects[b].total_cmp(&effects[a]));
+        leading.truncate(MOST_COORDINATES);
+    }
     let coordinates = leading.into_iter().map(|column| coordinate(basis, column)).collect();
     let space = Space { coordinates, shuffled: &training.order, clusters: clusters.codes() };
     let standard = |at: usize| {
@@ -66,21 +72,31 @@ pub(super) fn remove(
     let firsts =
         [0, 1].map(|side| origins.iter().position(|origin| origin.side == side).unwrap_or(0));
     let similarities = Similarities::learn(&space, &standard, firsts, basis.monitor)?;
-    Ok(Leftover { origins, residuals: clipped, trees, similarities })
+    let blindness = blindness(&effects[..numerics.len()]);
+    Ok(Leftover { origins, residuals: clipped, trees, similarities, blindness })
+}
+
+/// From 0, if a few columns have most of the `effects`, to 1 if so many share them that no rows are near.
+fn blindness(effects: &[f64]) -> f64 {
+    /// In this many dimensions, the nearest of some thousand rows is half as far away as a typical one.
+    const MANY: f64 = 6.0;
+    let effects: Vec<f64> = effects.iter().map(|effect| effect.max(0.0)).collect();
+    let dimensions = sum(&effects).powi(2) / dot(&effects, &effects).max(1.0);
+    1.0 - libm::exp(-(dimensions / MANY).powi(4))
 }
 
 /// Takes from some `features`, which are without the basis, as much of their trees' `fits` as the basis has
 /// not fitted since. Each fit comes with its feature's position.
 pub(super) fn remove_from_features(
     features: &mut Columns,
-    fits: &[(usize, Vec<f64>)],
+    fits: &[(usize, &[f64])],
     basis: &Basis<'_>,
 ) -> Result<()> {
     if fits.is_empty() {
         return Ok(());
     }
     let mut rests =
-        Columns::from_fn(features.rows, fits.len(), |at, out| out.copy_from_slice(&fits[at].1));
+        Columns::from_fn(features.rows, fits.len(), |at, out| out.copy_from_slice(fits[at].1));
     basis.remove(&mut rests)?;
     features.for_each_mut(|position, values| {
         if let Some(rest) = fits.iter().position(|fit| fit.0 == position).map(|at| rests.column(at))

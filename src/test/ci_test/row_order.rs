@@ -10,7 +10,7 @@ const SURE: f64 = 3.5;
 const HARMFUL: f64 = 0.1;
 
 /// Whether rows that follow each other are alike in both `residuals`, each beyond what the other explains.
-pub(super) fn are_serial([x, y]: [&[f64]; 2]) -> bool {
+pub(super) fn are_serial([x, y]: &[Vec<f64>; 2]) -> bool {
     let agreement = |own: &[f64], other: &[f64]| {
         let slope = dot(own, other) / dot(other, other);
         let rest: Vec<f64> =

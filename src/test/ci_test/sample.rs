@@ -6,12 +6,12 @@ use rayon::prelude::*;
 use super::ids;
 use super::side::FEW_LEVELS;
 use crate::base::{Monitor, Result, Warning};
-use crate::data::canonical::canonicalize;
+use crate::data::canonical::{break_ties, canonicalize};
 use crate::data::repeats::repeated_rows;
 use crate::data::variable::{Factor, Variable};
 use crate::data::{Column, Table, Values};
 use crate::numeric::chunks::{map_jobs, passes_per_task};
-use crate::numeric::sort::{NormalScores, Sorted};
+use crate::numeric::sort::NormalScores;
 use crate::regress::strata::Strata;
 
 pub(super) struct CanonicalSample {
@@ -69,10 +69,11 @@ impl CanonicalSample {
         let units = clusters.as_ref().map_or(rows, Variable::distinct);
         let (mut order, strata) =
             Strata::new(&given, [rows, units], !sides.iter().flatten().any(is_large));
-        for variable in given.iter().chain(sides.iter().flatten()).chain(&clusters) {
-            monitor.check()?;
-            break_ties(&mut order, variable);
-        }
+        break_ties(
+            &mut order,
+            given.iter().chain(sides.iter().flatten()).chain(&clusters),
+            monitor,
+        )?;
         let variables: Vec<_> =
             given.iter_mut().chain(sides.iter_mut().flatten()).chain(&mut clusters).collect();
         (variables.into_par_iter().with_min_len(passes_per_task(rows)))
@@ -93,15 +94,5 @@ impl CanonicalSample {
             scores,
             warning,
         })
-    }
-}
-
-fn break_ties(order: &mut Sorted, variable: &Variable) {
-    let keys = variable.keys();
-    if variable.distinct() == keys.len() && order.distinct() == 1 {
-        // Untied ranks already say where each row goes.
-        *order = Sorted::from_places(keys.iter().map(|rank| rank / 2));
-    } else {
-        order.refine(keys);
     }
 }

@@ -62,6 +62,8 @@ pub(super) struct Side {
     pub discrete: Vec<bool>,
     /// The typical size of each column's residual, in standard units. It is 1 for a discrete column.
     pub noises: Vec<f64>,
+    /// The residual of its only column, before that was divided by its spread.
+    pub unscaled: Option<Vec<f64>>,
     /// What the trees fitted of some features of discrete columns, by the column's source.
     pub tree_fits: Vec<(usize, Transform, Vec<f64>)>,
 }
@@ -79,6 +81,7 @@ impl Side {
             variables,
             sources,
             noises,
+            unscaled: None,
             tree_fits: Vec::new(),
         }
     }
@@ -92,6 +95,21 @@ impl Side {
         self.sources.remove(column);
         self.discrete.remove(column);
         self.noises.remove(column);
+    }
+
+    /// The `tree_fits` of some `shapes`, each with its shape's position counted from `start`.
+    pub fn tree_fits_among(
+        &self,
+        shapes: &[(usize, Transform)],
+        start: usize,
+    ) -> Vec<(usize, &[f64])> {
+        let place = |source: usize, shape: Transform| {
+            shapes.iter().position(|own| (self.sources[own.0], own.1) == (source, shape))
+        };
+        self.tree_fits
+            .iter()
+            .filter_map(|(source, shape, fit)| Some((start + place(*source, *shape)?, &fit[..])))
+            .collect()
     }
 
     /// The shapes of order 1.

@@ -4,6 +4,8 @@
 //! other side through `given` and breaks the rest, so the statistic of the swapped label estimates the
 //! bias (`copied bands`).
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::rough::{MOST_COORDINATES, coordinate};
 use crate::base::{Result, stream};
 use crate::data::clusters::Clusters;
@@ -20,12 +22,16 @@ const EVIDENCE: f64 = 0.02;
 const EXTRAPOLATION: f64 = 1.4;
 
 /// Each row's partner within its stratum. There are none if the strata leave nothing of `given`.
-pub(super) struct Partners(Vec<u32>);
+#[derive(Default)]
+pub(super) struct Partners {
+    partners: Vec<u32>,
+    pub has_shown_bias: AtomicBool,
+}
 
 impl Partners {
     pub fn new(basis: &Basis<'_>) -> Self {
         if basis.strata.is_exact() {
-            return Self(Vec::new());
+            return Self::default();
         }
         let (rows, width) =
             (basis.strata.rows(), basis.observed().len() + basis.terms().factors.len());
@@ -43,25 +49,31 @@ impl Partners {
                 None => *waiting = Some(row),
             }
         }
-        Self(partners)
+        Self { partners, ..Self::default() }
     }
 
     /// The p-value of a `statistic` of `label`, whose null law has a mean of 0 and this `tail`. `test` gives
-    /// the statistic of another labelling.
+    /// the statistic of another labelling. A label that `is_suspect` needs no evidence of a bias.
     pub fn pvalue(
         &self,
         label: &Factor,
-        statistic: f64,
+        (statistic, is_suspect): (f64, bool),
         tail: impl Fn(f64) -> f64,
         test: impl FnOnce(&Factor) -> Result<f64>,
     ) -> Result<f64> {
         let pvalue = tail(statistic);
-        if pvalue > PLAINLY_LARGE || self.0.is_empty() {
+        if pvalue > PLAINLY_LARGE || self.partners.is_empty() {
             return Ok(pvalue);
         }
-        let bias =
-            test(&Factor { codes: gather(&label.codes, &self.0), counts: label.counts.clone() })?;
-        let rest = (statistic - EXTRAPOLATION * bias) / EXTRAPOLATION.hypot(1.0);
-        Ok(if tail(bias) < EVIDENCE { tail(rest.max(0.0)).max(pvalue) } else { pvalue })
+        let bias = test(&Factor {
+            codes: gather(&label.codes, &self.partners),
+            counts: label.counts.clone(),
+        })?;
+        if !is_suspect && tail(bias) >= EVIDENCE {
+            return Ok(pvalue);
+        }
+        self.has_shown_bias.store(true, Relaxed);
+        let rest = (statistic - EXTRAPOLATION * bias.max(0.0)) / EXTRAPOLATION.hypot(1.0);
+        Ok(tail(rest.max(0.0)).max(pvalue))
     }
 }

@@ -13,6 +13,7 @@ use crate::data::missing::complete_rows;
 const MOST_ANSWERS: usize = 100_000;
 
 /// [`CiTest`] for one table. Each column is prepared once, and each question is answered once.
+/// Its results have no partial correlation and no profile.
 ///
 /// ```
 /// use condep::{CiTester, Table, simulate::Rotation};
@@ -54,7 +55,7 @@ impl CiTester {
             return Ok(answer.clone());
         }
         let [x, y, given] = self.tables([x, y, given])?;
-        let answer = CiTest::new().monitor(monitor).examine(&x, &y, &given)?.result();
+        let answer = CiTest::new().monitor(monitor).examine(&x, &y, &given, false)?.result();
         let mut answers = answers();
         if answers.len() >= MOST_ANSWERS {
             answers.clear();

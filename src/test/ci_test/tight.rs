@@ -3,12 +3,15 @@
 //! What is left of such a column may be the error of its fit more than noise. That shows when the weak
 //! terms of the basis explain much of the residual's scores, which they cannot do to noise.
 
+use super::side::{Side, Transform};
 use crate::numeric::chunks::Columns;
 use crate::numeric::sums::dot;
 
 /// Residuals of this typical size, in standard units, leave about 2% of the variance. The allowance for
 /// the errors of the fits fades from there on, as the noise then sets how good a fit can be.
 const SMALL: f64 = 0.1;
+/// The same allowance, with this weight, stands in where neighbours can see nothing (`row maximum`).
+const WHEN_BLIND: f64 = 0.5;
 /// About this share of the terms were too weak to be in the fit that made the residuals.
 const WEAK_SHARE: f64 = 0.7;
 /// A residual below this size, of which the weak terms leave less than this share, is mostly the error of
@@ -25,7 +28,10 @@ struct TightColumn {
     before: Vec<f64>,
 }
 
-pub(super) struct TightFits([Vec<TightColumn>; 2]);
+pub(super) struct TightFits {
+    columns: [Vec<TightColumn>; 2],
+    least_weight: f64,
+}
 
 pub(super) struct Verdict {
     /// For each side, the columns to leave out.
@@ -37,17 +43,30 @@ pub(super) struct Verdict {
 }
 
 impl TightFits {
-    /// For each side, `scores` has each column's number, its position in `values`, and its noise.
-    pub fn new(values: &Columns, scores: [Vec<(usize, usize, f64)>; 2]) -> Self {
-        let keep = |(column, position, noise): (usize, usize, f64)| {
-            (noise < 3.0 * SMALL).then(|| TightColumn {
-                column,
-                position,
-                noise,
-                before: values.column(position).to_vec(),
-            })
-        };
-        Self(scores.map(|side| side.into_iter().filter_map(keep).collect()))
+    /// `values` has the features with these `shapes`, of one side after the other. The allowance has at least
+    /// the weight that the `blindness` of the neighbours calls for.
+    pub fn new(
+        values: &Columns,
+        sides: &[Side; 2],
+        shapes: &[Vec<(usize, Transform)>; 2],
+        blindness: f64,
+    ) -> Self {
+        let least_weight = WHEN_BLIND * blindness;
+        let columns = [(0, 0), (1, shapes[0].len())].map(|(side, start)| {
+            let keep = |(&(column, shape), position): (&(usize, Transform), usize)| {
+                let noise = sides[side].noises[column];
+                let matters =
+                    noise < 3.0 * SMALL || (least_weight > 0.01 && !sides[side].discrete[column]);
+                (shape == Transform::Score && matters).then(|| TightColumn {
+                    column,
+                    position,
+                    noise,
+                    before: values.column(position).to_vec(),
+                })
+            };
+            shapes[side].iter().zip(start..).filter_map(keep).collect()
+        });
+        Self { columns, least_weight }
     }
 
     /// `values` are now without a basis of this `size`.
@@ -57,7 +76,7 @@ impl TightFits {
         let left = |own: &TightColumn| dot(after(own), after(own)) / spare;
         let below = |[noise, share]: [f64; 2]| {
             let is_below = |own: &&TightColumn| own.noise < noise && left(own) < share;
-            self.0
+            self.columns
                 .each_ref()
                 .map(|side| Vec::from_iter(side.iter().filter(is_below).map(|own| own.column)))
         };
@@ -73,11 +92,11 @@ impl TightFits {
             };
             let fading = libm::exp(-(x.noise.powi(2) + y.noise.powi(2)) / (2.0 * SMALL.powi(2)));
             let scale = (left(x) * left(y) * rows).sqrt().max(1e-9);
-            fading * (real(x) * real(y)).sqrt() * explained.abs() / scale
+            fading.max(self.least_weight) * (real(x) * real(y)).sqrt() * explained.abs() / scale
         };
         let [x, y] = [0, 1].map(|side| {
             Vec::from_iter(
-                self.0[side].iter().filter(|own| !determined[side].contains(&own.column)),
+                self.columns[side].iter().filter(|own| !determined[side].contains(&own.column)),
             )
         });
         let fit_error = x.iter().flat_map(|x| y.iter().map(|y| bias(x, y))).fold(0.0, f64::max);

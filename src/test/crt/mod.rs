@@ -138,7 +138,7 @@ impl Crt {
             Builtin::Xi { k } => Some(k),
             Builtin::Adaptive => None,
             Builtin::Binned { smoothness } => {
-                let data = Canonical::new(x, y, given)?;
+                let data = Canonical::new(x, y, given, &self.monitor)?;
                 let mut statistic = BinnedStatistic::new(&data, smoothness, &self.monitor)?;
                 let warnings = [data.warning, statistic.warning.take()];
                 let mut plan = Plan::new(y, statistic);

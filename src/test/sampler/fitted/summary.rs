@@ -16,9 +16,6 @@ use crate::regress::{Design, Fits, Predictor, TrainingSet};
 /// A y that correlates with its normal scores this well needs no fit in its own units. Others
 /// do, such as a sum of skewed amounts.
 pub(super) const NEARLY_NORMAL: f64 = 0.999;
-/// The whole range of a column counts as this many standard deviations of the noise. Nearness in
-/// `given` mends what the regression has missed.
-const RANK_WEIGHT: f64 = 2.5;
 /// A donor is shifted to a row's centre but not scaled to its spread, so that must agree more closely.
 const SPREAD_WEIGHT: f64 = 2.4;
 
@@ -53,7 +50,7 @@ impl Summary {
             out.copy_from_slice(&scores[at])
         });
         let (centre, residuals) =
-            training.fit_for_test(&targets, own_units(response).as_deref())?;
+            training.fit_for_sampler(&targets, own_units(response).as_deref())?;
         monitor.advance(1)?;
         let centres = training.fitted(&centre)?.into_vectors();
 
@@ -122,21 +119,16 @@ impl Summary {
         })
     }
 
-    /// The coordinates in which donors are sought.
+    /// The coordinates in which donors are sought. Their unit is the noise's standard deviation, which
+    /// the whole range of a column also counts as.
     pub fn axes(&self, Position { centres, spread, ranks }: &Position) -> Vec<Vec<f64>> {
         let scaled = |axis: &Vec<f64>, weight: f64| -> Vec<f64> {
             axis.iter().map(|value| weight * value.clamp(-8.0, 8.0)).collect()
         };
-        // Classes cannot be shifted, so their donors must agree more closely in their chances.
-        let weight = if spread.is_some() { RANK_WEIGHT } else { 1.0 };
         let centres = centres.iter().map(|centre| scaled(centre, 1.0 / self.unit));
         let squared = |roots: &Vec<f64>| Vec::from_iter(roots.iter().map(|root| root * root.abs()));
         let spread = spread.iter().map(|roots| scaled(&squared(roots), SPREAD_WEIGHT / self.unit));
-        centres
-            .chain(spread)
-            .chain(ranks.iter().map(|ranks| scaled(ranks, weight)))
-            .take(MOST_AXES)
-            .collect()
+        centres.chain(spread).chain(ranks.iter().cloned()).take(MOST_AXES).collect()
     }
 }
 
