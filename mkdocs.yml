@@ -29,6 +29,7 @@ nav:
   - Test:
       - Which test?: which-test.md
       - With no model: ci-test.md
+      - Panels and time series: dependent-rows.md
       - With a known law: crt.md
       - With a learnt law: fitted.md
       - With no conditioning: xi-test.md

@@ -6,7 +6,7 @@ use common::naive::Variable;
 use common::on_threads;
 use condep::rand::RngExt;
 use condep::rand::seq::SliceRandom;
-use condep::{CiTest, CiTestResult, Error, Monitor, Table};
+use condep::{CiTest, CiTestResult, Column, Error, Monitor, Table, Warning};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -104,4 +104,24 @@ fn the_monitor_reports_and_cancels() {
     assert_eq!(monitor.fraction(), 1.0);
     monitor.cancel();
     assert!(matches!(test.test(&x, &y, &given), Err(Error::Cancelled)));
+}
+
+#[test]
+fn unrelated_random_walks_are_independent_once_their_order_is_declared() {
+    let mut rng = condep::stream(5, 0);
+    let mut walk = || {
+        let steps = (0..600).map(|_| rng.random::<f64>() - 0.5);
+        let totals = steps.scan(0.0, |total, step| {
+            *total += step;
+            Some(*total)
+        });
+        Table::from(Column::real(Vec::from_iter(totals)).unwrap())
+    };
+    let (x, y, none) = (walk(), walk(), Table::default());
+    let plain = CiTest::new().test(&x, &y, &none).unwrap();
+    assert!(plain.pvalue < 1e-4 && plain.warnings == [Warning::DependentRows]);
+    let serial = CiTest::new().serial(true).test(&x, &y, &none).unwrap();
+    assert!(serial.pvalue > 0.01 && serial.warnings.is_empty());
+    let few = Column::categories((0..600).map(|row| row / 120)).unwrap();
+    assert!(CiTest::new().clusters(&few).test(&x, &y, &none).is_err());
 }

@@ -31,6 +31,18 @@ fn later_labels_are_matched_by_name_and_a_new_one_has_no_effect() {
 }
 
 #[test]
+fn the_effects_of_ids_that_come_as_numbers_are_learnt() {
+    let (effects, noise) = (uniform(1500, 0), uniform(15_000, 1));
+    let ids = || (0..15_000).map(|row| row % 1500);
+    let y = real(ids().zip(noise).map(|(id, noise)| effects[id] + noise / 2.0 - 0.25));
+    let fit = Learner::new().fit(&real(ids().map(|id| id as f64)).into(), &y.into()).unwrap();
+    let found = fit.predict(&real((0..1500).map(f64::from)).into(), &Monitor::default()).unwrap();
+    let squares = found[0].iter().zip(&effects).map(|(found, effect)| (found - effect).powi(2));
+    // The mean of an id's ten rows has an error of 0.046, and the effects a spread of 0.29.
+    assert!((squares.sum::<f64>() / 1500.0).sqrt() < 0.07);
+}
+
+#[test]
 fn prepared_columns_and_the_tester_change_no_bit() {
     let gaps = Vec::from_iter((0..1000).map(|row| row % 9 == 0));
     let labels = Column::categories(uniform(1000, 4).iter().map(|u| (u * 9.0) as u8)).unwrap();

@@ -132,4 +132,5 @@ NULLS: dict[str, Null] = {
     "steep logarithms": shared(lambda z: 4 * np.log(z).sum(axis=0), 10, noise=1, law=skewed),
     "row maximum": shared(lambda z: 2 * z.max(axis=0), 8, 2000, noise=1),
     "patchwork": patchwork,
+    "copied bands": copied_bands,
 }

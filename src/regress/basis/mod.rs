@@ -6,7 +6,8 @@
 //! jointly, so none can make them seem dependent.
 //!
 //! A name in brackets, such as (`steps`), is a problem of `benches/python/problems.py` or
-//! `hard_nulls.py` on which `ci_test` loses its level or its power without what the comment describes.
+//! `hard_nulls.py`, a table of `real_tables.py`, or a case in the Python tests. On it, `ci_test` loses its
+//! level or its power without what the comment describes.
 
 mod bumps;
 mod dictionary;

@@ -85,6 +85,32 @@ def test_level_when_given_holds_ids_of_small_groups(ids):
     assert power(test, model, n=len(ids), n_runs=800, rng=0).power.item() < 0.075
 
 
+def wave(n, effect, rng):
+    given, u, v = rng.normal(size=(3, n))
+    return 3 * np.sin(8 * given) + u, 3 * np.sin(8 * given) + v, given
+
+
+def season(n, effect, rng):
+    return *(1.5 * np.sin(np.arange(n) * np.pi / 6) + rng.normal(size=(2, n))), np.arange(n)
+
+
+def flags(n, effect, rng):
+    given = rng.normal(size=(n, 2))
+    return *(2 * given.sum(axis=1) + rng.logistic(size=(2, n)) > 0), given
+
+
+def ids_beside_a_number(n, effect, rng):
+    unit, z = np.arange(n) // 6, rng.normal(size=n)
+    return *(rng.normal(size=n)[unit] + z + rng.normal(size=(2, n))), np.c_[unit, z]
+
+
+@pytest.mark.parametrize("model", [wave, season, flags, ids_beside_a_number])
+@pytest.mark.filterwarnings("ignore::condep.DataWarning")
+def test_level_when_nearest_rows_still_differ_in_both(model):
+    test = partial(condep.binned_test, n_resamples=39)
+    assert power(test, model, n=480, n_runs=800, rng=0).power.item() < 0.075
+
+
 def test_small_groups_keep_power_and_a_few_ties_cost_none():
     assert binned(X, X + NOISE, given=np.arange(600) // 2).pvalue == 0.01
     for given in (GIVEN.round(3), np.maximum(GIVEN, 0)):

@@ -41,6 +41,11 @@ def test_the_interval_allows_for_clusters():
     assert 0.92 <= np.mean([covers(draw(), 0.5) for _ in range(600)]) <= 0.98
 
 
+def test_rare_events_that_never_coincide_do_not_give_a_sure_negative_correlation():
+    rng = np.random.default_rng(10)
+    assert np.mean([covers(ci_test(*rng.random((2, 800)) < 0.03), 0) for _ in range(300)]) >= 0.92
+
+
 def test_it_is_close_to_the_correlation_of_least_squares_residuals():
     x, y, given = gaussian(np.random.default_rng(2), 5000, -0.3)
     design = np.column_stack([np.ones(5000), given])

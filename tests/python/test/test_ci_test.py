@@ -378,3 +378,31 @@ def test_allowing_for_rough_confounders_leaves_power(name):
         return x + noise, y + noise, given
 
     assert np.mean(pvalues(draw, 40) <= 0.05) > 0.8
+
+
+@pytest.mark.parametrize("name", ["outlying slope", "outlying cube"])
+def test_outlying_values_of_given_leave_power(name):
+    def draw(rng):
+        x, y, given = hard_nulls.NULLS[name](rng)
+        noise = 0.35 * rng.normal(size=len(x))
+        return x + noise, y + noise, given
+
+    assert np.mean(pvalues(draw, 200) <= 0.05) > 0.9
+
+
+def test_pairs_of_rows_with_effects_of_their_own_leave_power():
+    def pairs(rng):
+        unit, (z, u, v) = np.arange(2000) // 2, rng.normal(size=(3, 2000))
+        shared = rng.normal(size=1000)[unit] + z
+        given = pd.DataFrame({"unit": pd.Categorical(unit), "z": z})
+        return shared + u, shared + v + 0.2 * u, given
+
+    assert np.mean(pvalues(pairs, 20) <= 0.05) > 0.9
+
+
+def test_bands_that_two_labels_copy_do_not_hide_their_dependence():
+    def draw(rng):
+        x, y, given = hard_nulls.copied_bands(rng)
+        return x, pd.Categorical(np.where(rng.random(2000) < 0.2, x, y)), given
+
+    assert np.mean(pvalues(draw, 10) <= 0.05) > 0.8

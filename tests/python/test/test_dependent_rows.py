@@ -51,6 +51,19 @@ def test_clusters_have_most_of_the_power_of_least_squares():
     assert ours > 0.8 * peer
 
 
+def test_thirty_clusters_can_pay_for_their_covariates():
+    rng = np.random.default_rng(9)
+    assert np.mean([pvalue(*panel(rng, 30, effect=1.4)) <= 0.05 for _ in range(200)]) > 0.7
+
+
+def test_one_large_cluster_does_not_raise_the_level():
+    rng, person = np.random.default_rng(10), np.repeat(np.arange(40), [400] + [10] * 39)
+    samples = (
+        rng.normal(size=(2, 40))[:, person] + rng.normal(size=(2, 790)) / 2 for _ in range(500)
+    )
+    assert_level([pvalue(x, y, clusters=person) for x, y in samples])
+
+
 def test_clusters_that_are_also_given_are_not_paid_for_twice():
     rng, person = np.random.default_rng(2), np.arange(400) // 2
 
@@ -85,6 +98,7 @@ def driven(rng, rows):
 
 SERIES = {
     "random walks": walks,
+    "trend": lambda rng, n: np.arange(n) + walks(rng, n),
     "yearly echo": lambda rng, n: signal.lfilter(
         [1], [1, *[0] * 11, -0.8], rng.normal(size=(2, n))
     ),
@@ -121,6 +135,18 @@ def test_serial_reads_each_cluster_as_a_series_of_its_own(count):
     results = [draw() for _ in range(500)]
     assert_level([result.pvalue for result in results], at_least=0.01)
     assert max(result.n for result in results) == count * (length - 1)
+
+
+def test_rows_before_a_gap_are_no_past_to_those_after_it():
+    x, y = walks(np.random.default_rng(11), 400)
+    y += x / 2
+    gaps = np.arange(400) % 50 == 49
+    expected = ci_test(x, y, serial=True)
+    found = ci_test(np.where(gaps, np.nan, x), y, serial=True, nan_policy="omit")
+    # Each of the eight spells of 49 rows loses its first.
+    assert found.n == 8 * 48
+    assert found.partial_correlation == pytest.approx(expected.partial_correlation, abs=0.03)
+    assert expected.partial_correlation == pytest.approx(0.5 / np.sqrt(1.25), abs=0.1)
 
 
 def test_plainly_dependent_rows_are_pointed_out():

@@ -75,8 +75,22 @@ def sorted_cells(rng, n):
     return given[order], y[order], given[order]
 
 
+def ids(rng, n):
+    unit = rng.integers(200, size=n)
+    shared = rng.normal(size=200)[unit]
+    return shared, shared + rng.normal(size=n), unit
+
+
+def two_labels(rng, n):
+    shop, item = rng.integers(12, size=(2, n))
+    shared = rng.normal(size=(12, 12))[shop, item]
+    given = pd.DataFrame({"shop": shop, "item": item}, dtype="category")
+    return shared, shared + rng.normal(size=n), given
+
+
 @pytest.mark.parametrize(
-    ("model", "fits"), [(ridge, 30), (amounts, 30), (classes, 75), (sorted_cells, 30)]
+    ("model", "fits"),
+    [(ridge, 30), (amounts, 30), (classes, 75), (sorted_cells, 30), (ids, 40), (two_labels, 40)],
 )
 def test_level(model, fits):
     rng, pvalues, half = np.random.default_rng(2), [], 20 * N

@@ -215,7 +215,7 @@ def test_labels_that_given_mostly_determines_keep_power(classes):
 
 
 @pytest.mark.parametrize("levels", [300, 2000])
-def test_pooling_the_levels_of_a_long_table_keeps_level_and_power(levels):
+def test_two_large_labels_in_a_long_table_keep_level_and_power(levels):
     rng = np.random.default_rng(17)
     (x, other), given = rng.integers(levels, size=(2, 100_000)), rng.normal(size=100_000)
     y = np.where(rng.random(100_000) < 0.01, x, other)
