@@ -61,7 +61,7 @@ fn fields(result: CiTestResult) -> (Fields, Vec<String>) {
     (fields, messages(&result.warnings))
 }
 
-/// The clusters, whether the rows are serial, and the spells between their gaps.
+/// The clusters, whether the rows are serial, and their steps if they have gaps.
 type RowOrder<'py> = (Option<PyRef<'py, PyTable>>, bool, Option<PyRef<'py, PyTable>>);
 
 #[pyfunction]
@@ -73,14 +73,14 @@ fn ci_test(
     given: &PyTable,
     order: RowOrder<'_>,
 ) -> PyResult<(Fields, Vec<String>)> {
-    let (clusters, serial, spells) = order;
+    let (clusters, serial, steps) = order;
     let cost = cost::ci_test(x.0.rows(), x.width_with(y) + given.0.width());
     let mut test = CiTest::new();
     if let Some(clusters) = clusters {
         test = test.clusters(clusters.column()?);
     }
-    if let Some(spells) = spells {
-        test = test.spells(spells.column()?);
+    if let Some(steps) = steps {
+        test = test.steps(steps.column()?);
     }
     runtime
         .run(py, cost, |monitor| test.serial(serial).monitor(monitor).test(&x.0, &y.0, &given.0))

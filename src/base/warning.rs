@@ -68,7 +68,7 @@ pub enum Warning {
     BothDetermined,
     /// Rows that follow each other are alike in both x and y.
     #[error(
-        "rows that follow each other are alike in both x and y, so the p-value tends to be too small; \
+        "rows that follow each other are alike in both x and y, so the p-value cannot be trusted; \
          pass serial=True if they are in time order, or clusters= if they belong to groups"
     )]
     DependentRows,

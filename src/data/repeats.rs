@@ -51,7 +51,7 @@ pub(crate) fn repeated_rows(columns: &[&Column]) -> Option<Warning> {
     let atoms = || whole.ties.iter().map(|run| run.len()).filter(|&size| size > MOST_COPIES);
     let is_uneven = atoms().count() >= FEWEST_ATOMS
         && COMMON * atoms().sum::<usize>() > rows
-        && table.variables.iter().all(Profile::is_discrete);
+        && table.variables.iter().all(ColumnProfile::is_discrete);
     let is_copied = if is_multiple {
         !table.is_design(&whole)
     } else {
@@ -66,7 +66,7 @@ pub(crate) fn repeated_rows(columns: &[&Column]) -> Option<Warning> {
 /// The table with each of its rows once.
 struct Distinct {
     /// Those that vary, with the fewest values first.
-    variables: Vec<Profile>,
+    variables: Vec<ColumnProfile>,
     rows: usize,
     /// How many of these rows came a few times, and how many came more than once.
     few_fold: usize,
@@ -76,8 +76,8 @@ struct Distinct {
 impl Distinct {
     fn new(columns: &[&Column], whole: &Sorted, few_fold: usize) -> Option<Self> {
         let rows: Vec<u32> = whole.runs().map(|run| whole.order[run.start]).collect();
-        let variables = columns.par_iter().map(|column| Profile::new(column, &rows));
-        let mut variables: Vec<Profile> = variables.collect::<Option<_>>()?;
+        let variables = columns.par_iter().map(|column| ColumnProfile::new(column, &rows));
+        let mut variables: Vec<ColumnProfile> = variables.collect::<Option<_>>()?;
         variables.retain(|variable| variable.distinct > 1);
         variables.sort_by_key(|variable| variable.distinct);
         Some(Self { variables, rows: rows.len(), few_fold, repeated: whole.ties.len() })
@@ -89,7 +89,7 @@ impl Distinct {
     }
 
     /// Whether this is a discrete column that determines the others, so that its ties repeat rows.
-    fn is_key(&self, variable: &Profile) -> bool {
+    fn is_key(&self, variable: &ColumnProfile) -> bool {
         variable.is_discrete() && self.is_told_apart(variable.distinct)
     }
 
@@ -97,7 +97,8 @@ impl Distinct {
     /// have few values. If each row `is_frequent`, they may have many.
     fn is_coded(&self, is_frequent: bool) -> bool {
         self.variables.split_last().is_some_and(|(code, others)| {
-            let is_class = |other: &Profile| !other.is_fine() || is_frequent && other.is_discrete();
+            let is_class =
+                |other: &ColumnProfile| !other.is_fine() || is_frequent && other.is_discrete();
             code.is_whole && self.is_told_apart(code.distinct) && others.iter().all(is_class)
         })
     }
@@ -111,14 +112,14 @@ impl Distinct {
         let cells: f64 = self.variables.iter().map(|variable| variable.distinct as f64).product();
         let is_crossed = cells <= 2.0 * self.rows as f64
             && whole.ties.iter().all(|run| run.len() * self.rows <= 2 * whole.len());
-        self.variables.iter().all(Profile::is_discrete) && (is_keyed || is_crossed)
+        self.variables.iter().all(ColumnProfile::is_discrete) && (is_keyed || is_crossed)
     }
 
     fn lacks_near_misses(&self) -> bool {
         let (keys, others): (Vec<_>, Vec<_>) = self.variables.iter().partition(|v| self.is_key(v));
         // Ages drawn often enough to leave few holes in their range must also repeat often. Years
         // that leave no holes but seldom repeat are an index, with some rows copied.
-        let is_drawn = |key: &&Profile| {
+        let is_drawn = |key: &&ColumnProfile| {
             key.is_label || 4.0 * self.repeated as f64 > key.evenness * self.rows as f64
         };
         // Beside several measurements a key is a row's id, as a patient's is beside height and weight.
@@ -145,7 +146,7 @@ impl Distinct {
 
     /// Whether these follow the finest column with few turns, as a price and its logarithm do.
     /// Round prices then repeat whole rows, and dropping those would change nothing.
-    fn is_one_curve(&self, variables: &[&Profile]) -> bool {
+    fn is_one_curve(&self, variables: &[&ColumnProfile]) -> bool {
         let Some(finest) = self.variables.last() else { return true };
         let order = Sorted::new(&finest.places).order;
         variables.iter().all(|variable| {
@@ -159,7 +160,7 @@ impl Distinct {
 }
 
 /// One column of the different rows.
-struct Profile {
+struct ColumnProfile {
     /// Each row's place among the values. Places differ by 1 only for neighbours on a grid.
     places: Vec<u32>,
     distinct: usize,
@@ -171,7 +172,7 @@ struct Profile {
     agreement: f64,
 }
 
-impl Profile {
+impl ColumnProfile {
     fn new(column: &Column, rows: &[u32]) -> Option<Self> {
         let column = column.select(rows).ok()?;
         let (sorted, values) = (Sorted::of(&column), column.shifted_floats());

@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
-use super::basis::Aim;
+use super::Aim;
 use super::design::{Design, Predictor};
 use super::effects::noise_ratio;
 use crate::base::rng::mix;

@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::basis::Aim;
+use super::Aim;
 use super::design::{Design, Predictor};
 use crate::base::{Monitor, Result};
 use crate::numeric::sums::{dot, level_totals};

@@ -6,7 +6,8 @@ use std::ops::Range;
 
 use faer::{Mat, MatRef};
 
-use super::basis::{Aim, Basis, Effort, Recipes, shrink};
+use super::Aim;
+use super::basis::{Basis, Effort, Recipes, shrink};
 use super::design::{Design, Predictor};
 use super::least_squares::{NormalEquations, Solution};
 use super::strata::Strata;
@@ -68,9 +69,7 @@ impl Expansion {
 
         let mut solution = unsolved.solve(design, target, monitor)?;
         let noise = noise(&solution, target);
-        if aim == Aim::Prediction {
-            shrink(&mut solution.effects, SHRUNK_BELOW * noise);
-        }
+        shrink(&mut solution.effects, SHRUNK_BELOW * noise);
         Ok(Self {
             coefficients: solution.coefficients(),
             bounds: bounds(target, noise),

@@ -51,7 +51,7 @@ impl Similarities {
     ) -> Result<Option<Self>> {
         let (rows, width) = (space.shuffled.len(), space.coordinates.len());
         let round = |layout: Vec<f32>, weights: Option<Vec<f32>>| {
-            let mut search = Search::new(space, layout, weights);
+            let mut search = WeightSearch::new(space, layout, weights);
             search.weigh(space, residuals, shared);
             search.improve();
             monitor.check().map(|()| search)
@@ -76,7 +76,7 @@ impl Similarities {
             weights = next.weights.clone();
             best = if next.evidence > best.evidence { next } else { best };
         }
-        let Search { mut pairs, mut distances, layout, weights, .. } = best;
+        let WeightSearch { mut pairs, mut distances, layout, weights, .. } = best;
         if rows > MOST_ROWS {
             pairs = space.pairs(&layout, rows);
             distances = space.bars(&pairs);
@@ -131,7 +131,7 @@ fn narrow_layout(space: &Space, residuals: [&[f32]; 2]) -> Option<Vec<f32>> {
 }
 
 /// A search by coordinates, on one set of pairs.
-struct Search {
+struct WeightSearch {
     /// The weights under which the pairs are near.
     layout: Vec<f32>,
     weights: Vec<f32>,
@@ -144,7 +144,7 @@ struct Search {
     evidence: f32,
 }
 
-impl Search {
+impl WeightSearch {
     /// With no `weights`, it starts from the multiple of `layout` that gives a typical pair a kernel of a sixth.
     fn new(space: &Space, mut layout: Vec<f32>, weights: Option<Vec<f32>>) -> Self {
         const SPACING: usize = 8;

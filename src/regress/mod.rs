@@ -1,5 +1,6 @@
 //! Regression: the mean of some targets as a function of columns.
 
+mod aim;
 pub(crate) mod basis;
 mod cells;
 mod crossed;
@@ -17,6 +18,7 @@ mod training;
 mod trees;
 pub(crate) mod whitening;
 
+pub(crate) use aim::Aim;
 pub(crate) use design::{Design, Predictor};
 pub use learner::{Learner, Regression};
 pub(crate) use stages::Fits;

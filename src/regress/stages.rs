@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::basis::Aim;
+use super::Aim;
 use super::cells::CellEffects;
 use super::design::{Design, Predictor};
 use super::effects::LevelEffects;
@@ -67,7 +67,8 @@ impl Stages {
         let effects = LevelEffects::fit(design, &mut residuals, aim, monitor)?;
         let trees = BoostedTrees::fit(design, &smooth, &mut residuals, Aim::Prediction, monitor)?;
         let cells = CellEffects::fit(design, &mut residuals, aim, monitor)?;
-        residuals.iter_mut().for_each(|residual| *residual *= units.deviation / units.factor);
+        let scale = trees.optimism * units.deviation / units.factor;
+        residuals.iter_mut().for_each(|residual| *residual *= scale);
         Ok((Self { units, expansion, effects, trees, cells }, residuals))
     }
 
@@ -86,7 +87,8 @@ impl Stages {
 impl Fits {
     /// The rows must be in random order. The targets may be curves of the fit to a `guide`.
     ///
-    /// Also returns the residuals, in which no row has a part in the effect of its own level or cell.
+    /// Also returns the residuals, in which no row has a part in the effect of its own level or cell. They
+    /// are enlarged by as much as the trees flatter their own rows.
     pub(super) fn new(
         design: &Design,
         targets: &Columns,

@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::basis::Aim;
+use super::Aim;
 use super::design::Design;
 use super::expansion::main_effects;
 use super::stages::{Fits, standardized};
@@ -53,7 +53,7 @@ impl<'a> TrainingSet<'a> {
         .0)
     }
 
-    /// A rich fit that hardly shrinks anything, and its residuals without each row's own part in the
+    /// A rich fit that hardly shrinks the effects of levels, and its residuals without each row's own part in the
     /// effects of levels and cells. The `targets` may be curves of the fit to a `guide`.
     pub fn fit_for_sampler(
         &self,

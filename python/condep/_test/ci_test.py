@@ -118,8 +118,8 @@ def ci_test(
             depend on each other in any way. A label in x or y is then tested by its 40 commonest
             levels alone, with less power.
         serial: Whether the rows are in time order, within each cluster if there are any. The test
-            then also conditions on the recent past of x, y and `given`. `n` leaves out the rows
-            at the start and after an omitted row, which have no past.
+            then also conditions on the time, and on the recent past of x, y and `given`. `n` leaves
+            out the rows at the start and after an omitted row, which have no past.
         workers: The number of threads; by default, all the cores allowed.
         nan_policy: `"omit"` uses the complete rows only. `"keep"` counts missing as a value
             in x and `given`, and omits the rows with no y.
@@ -148,10 +148,10 @@ def ci_test(
     xs, ys, gs, cs = read(run, nan_policy, ("clusters",), PREDICTORS, **arguments)
     if clusters is not None:
         cs.require_one_column()
-    spells = None
+    steps = None
     if serial and xs.kept is not None:
-        spells = _core.Table([_spells(xs.kept, clusters)], None, run[0])
-    order = None if clusters is None else cs.table, bool(serial), spells
+        steps = _core.Table([_steps(xs.kept, clusters)], None, run[0])
+    order = None if clusters is None else cs.table, bool(serial), steps
     fields, doubts = _core.ci_test(run, xs.table, ys.table, gs.table, order)
     warn(doubts)
     if (profile := fields["profile"]) is not None:
@@ -173,14 +173,15 @@ def _direction(data: Data, column: int) -> int:
     return -1 if is_turned else 1
 
 
-def _spells(kept: Mask, clusters: TableLike | None) -> NDArray[np.int64]:
-    """For each row that is kept, a count that rises at every omitted row of its series."""
-    order = np.arange(len(kept))
+def _steps(kept: Mask, clusters: TableLike | None) -> NDArray[np.int64]:
+    """For each row that is kept, how many rows of its series come before it, kept or not."""
+    series = np.zeros(len(kept))
     if clusters is not None:
-        order = np.argsort(Data("clusters", clusters).blocks[0].values.ravel(), kind="stable")
-    counts = np.empty(len(kept), np.int64)
-    counts[order] = np.cumsum(~kept[order])
-    return counts[kept]
+        series = Data("clusters", clusters).blocks[0].values.ravel()
+    order = np.argsort(series, kind="stable")
+    steps = np.empty(len(kept), np.int64)
+    steps[order] = np.arange(len(kept)) - np.searchsorted(series[order], series[order])
+    return steps[kept]
 
 
 def result_of(fields: dict[str, Any]) -> CiTestResult:

@@ -2,7 +2,7 @@
 
 use faer::Mat;
 
-use super::dictionary::{Aim, Chain, Ingredient, Source, first_bumps};
+use super::dictionary::{Chain, Ingredient, Source, first_bumps};
 use super::gram::Targets;
 use super::selection::with_margin;
 use super::terms::Term;
@@ -10,6 +10,7 @@ use super::{Basis, products, pursuit, scan, seasons, slopes};
 use crate::base::Result;
 use crate::numeric::chunks::{Columns, chunks, map_jobs};
 use crate::numeric::sums::dot;
+use crate::regress::Aim;
 
 /// Only this many targets are searched: those that `given` explains best.
 const MOST_TARGETS: usize = 6;

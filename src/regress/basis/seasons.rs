@@ -14,7 +14,7 @@ const FEWEST_CYCLES: usize = 4;
 const BAR: [f64; 2] = [12.0, 2.2];
 
 /// Each row's place in the cycle that best explains some `residuals`, if any does.
-pub(super) fn phases(numeric: &Numeric, residuals: &[&[f64]]) -> Option<Factor> {
+pub(crate) fn phases(numeric: &Numeric, residuals: &[&[f64]]) -> Option<Factor> {
     let times = (numeric.distinct >= 2 * FEWEST_CYCLES).then(|| times(numeric))??;
     let length = 1 + *times.iter().max()? as usize;
     let (mut best, mut bar) = (None, BAR[0]);

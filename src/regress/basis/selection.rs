@@ -5,12 +5,13 @@
 
 use faer::{Mat, MatMut, MatRef};
 
-use super::dictionary::{Aim, Chain, Dictionary, Source};
+use super::dictionary::{Chain, Dictionary, Source};
 use super::gram::{Gram, Targets};
 use crate::base::{Monitor, Result};
 use crate::numeric::cholesky::{eliminate, padded};
 use crate::numeric::dense::add_product;
 use crate::numeric::simd::vectorized;
+use crate::regress::Aim;
 
 /// The t² at which a term is kept on its own.
 const ALONE: f64 = 13.0;

@@ -7,13 +7,15 @@ mod grow;
 mod histogram;
 mod tree;
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 
-use super::basis::Aim;
+use super::Aim;
 use super::design::{Design, Predictor};
 use crate::base::{Monitor, Result, stream};
 use crate::data::quantiles::Quantiles;
-use crate::numeric::sums::{dot, level_totals, sum_pairs};
+use crate::numeric::sums::{dot, level_totals, mean_magnitude, sum_pairs};
 use grow::{Grower, step};
 use tree::{RegressionTree, Splittable};
 
@@ -39,6 +41,8 @@ pub(super) struct BoostedTrees {
     /// Of the earlier stages' fit. It is one more column, so that the trees can correct it by level,
     /// as where the mean passes through a link.
     earlier: Quantiles,
+    /// About how many times as large the trees leave the errors of new rows as those of their own.
+    pub optimism: f64,
 }
 
 fn splittables<'a>(design: &'a Design, earlier: &'a [u8], count: usize) -> Vec<Splittable<'a>> {
@@ -89,6 +93,14 @@ impl BoostedTrees {
             }
         }
         trees.truncate(OVERSHOOT * best.0);
+        let shrinkage = |rows: Range<usize>| {
+            mean_magnitude(&trial[rows.clone()]) / mean_magnitude(&residuals[rows])
+        };
+        let optimism = if trees.is_empty() {
+            1.0
+        } else {
+            (shrinkage(0..held_out) / shrinkage(held_out..rows).max(0.1)).max(1.0)
+        };
 
         // The splits stay, but the leaves' values are fitted again, now on all the rows.
         let mut leaves = vec![0; rows];
@@ -107,7 +119,7 @@ impl BoostedTrees {
             let stretches = leaves.par_chunks(STRETCH).zip(residuals.par_chunks_mut(STRETCH));
             stretches.for_each(|(leaves, residuals)| tree.add_values(leaves, -1.0, residuals));
         }
-        Ok(Self { trees, earlier: quantiles })
+        Ok(Self { trees, earlier: quantiles, optimism })
     }
 
     pub fn add_to(

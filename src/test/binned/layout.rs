@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use super::canonical::{Canonical, Ranked};
 use super::local::MOST_UNEQUAL_ROWS;
-use super::strata::{Neighborhoods, Space};
+use super::strata::{GivenSpace, Neighborhoods};
 use super::trend::Trend;
 use crate::base::parallel::join;
 use crate::base::{Monitor, Result};
@@ -61,7 +61,7 @@ impl Layout {
     fn new(data: &Canonical, are_ids: &[bool], bins: usize, monitor: &Monitor) -> Result<Self> {
         let (space, (x, y)) = join(
             20 * data.order.len(),
-            || Space::new(&data.given, are_ids, data.order.len()),
+            || GivenSpace::new(&data.given, are_ids, data.order.len()),
             || (data.x.par_iter().map(Ranked::ranks).collect::<Vec<_>>(), data.y.ranks()),
         );
         let of_size = |size| Self::of_size(&space, (size, bins), (&x, &y), monitor);
@@ -81,7 +81,7 @@ impl Layout {
     }
 
     fn of_size(
-        space: &Space,
+        space: &GivenSpace,
         (size, bins): (usize, usize),
         (x, y): (&[Vec<f64>], &[f64]),
         monitor: &Monitor,
@@ -133,7 +133,7 @@ impl Layout {
 }
 
 /// In the strata that join unequal rows, the share of rows that equal an earlier one in `given`.
-fn repeats(strata: &Neighborhoods, space: &Space) -> f64 {
+fn repeats(strata: &Neighborhoods, space: &GivenSpace) -> f64 {
     let all = strata.strata.iter().map(|range| &strata.order[range.clone()]);
     let mixed = all.filter(|rows| rows.iter().any(|&row| !space.are_equal(row, rows[0])));
     let (repeats, total) = mixed.fold((0, 0), |(repeats, total), rows| {

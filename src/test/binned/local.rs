@@ -23,15 +23,15 @@ pub(super) const MOST_UNEQUAL_ROWS: usize = 7;
 const POOL: usize = 32;
 
 /// For each row, in three bits, the row whose y it takes.
-type Permutation = u32;
-const IDENTITY: Permutation = 0o6543210;
+type Sources = u32;
+const IDENTITY: Sources = 0o6543210;
 type Likelihoods = [[f64; MOST_UNEQUAL_ROWS]; MOST_UNEQUAL_ROWS];
 
 /// Draws the bins of y, for rows in the strata's order.
 pub(super) struct LocalPermutation {
     strata: Vec<Range<usize>>,
     /// One for each stratum if there is a trend.
-    pools: Vec<[Permutation; POOL]>,
+    pools: Vec<[Sources; POOL]>,
 }
 
 impl LocalPermutation {
@@ -82,7 +82,7 @@ fn likelihoods(rows: &[u32], Trend { targets, fits, variances }: &Trend) -> Like
 }
 
 /// The identity, and exact draws in which a permutation's chance is the product of its `likelihoods`.
-fn draw_pool(likelihoods: &Likelihoods, size: usize, rng: &mut Generator) -> [Permutation; POOL] {
+fn draw_pool(likelihoods: &Likelihoods, size: usize, rng: &mut Generator) -> [Sources; POOL] {
     let members = |mut set: usize| {
         std::iter::from_fn(move || {
             let member = (set != 0).then(|| set.trailing_zeros() as usize)?;

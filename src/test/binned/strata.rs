@@ -21,12 +21,12 @@ pub(super) struct Neighborhoods {
 }
 
 /// The rows grouped by the labels of `given`, and the ranks of its other columns.
-pub(super) struct Space {
+pub(super) struct GivenSpace {
     groups: Sorted,
     pub axes: Vec<Vec<f64>>,
 }
 
-impl Space {
+impl GivenSpace {
     /// The columns that `are_ids` count as labels.
     pub fn new(given: &[Ranked], are_ids: &[bool], rows: usize) -> Self {
         let (mut groups, mut numbers) = (Sorted::all_tied(rows), Vec::new());

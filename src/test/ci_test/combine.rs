@@ -12,9 +12,11 @@ pub(super) struct Part {
 }
 
 impl Dependence {
-    /// The share of the level that this kind is given.
-    fn weight(self) -> f64 {
+    /// In proportion to the share of the level that this kind is given.
+    fn weight(self, has_clusters: bool) -> f64 {
         match self {
+            // Clusters are seldom enough to show more than a slope (`thirty clusters`).
+            Self::Monotone if has_clusters => 1.56,
             Self::Monotone => 0.56,
             Self::Smooth => 0.2,
             Self::YOscillates | Self::XOscillates => 0.05,
@@ -34,14 +36,14 @@ pub(super) struct Evidence {
 }
 
 /// The evidence for each kind that has parts.
-pub(super) fn by_kind(parts: &[Part]) -> Vec<Evidence> {
+pub(super) fn by_kind(parts: &[Part], has_clusters: bool) -> Vec<Evidence> {
     let is_tested = |kind: &&Dependence| parts.iter().any(|part| part.kind == **kind);
     let kinds = || Dependence::ALL.iter().filter(is_tested);
-    let total: f64 = kinds().map(|kind| kind.weight()).sum();
+    let total: f64 = kinds().map(|kind| kind.weight(has_clusters)).sum();
     let merge = |&kind: &Dependence| {
         let own = parts.iter().filter(|part| part.kind == kind);
         let statistic = cauchy_statistic(own.map(|part| (part.weight, part.pvalue)));
-        Evidence { kind, statistic, share: statistic * kind.weight() / total }
+        Evidence { kind, statistic, share: statistic * kind.weight(has_clusters) / total }
     };
     kinds().map(merge).collect()
 }

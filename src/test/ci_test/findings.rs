@@ -15,7 +15,8 @@ use crate::data::clusters::Clusters;
 use crate::data::variable::{Factor, Variable};
 use crate::data::{Column, Table, gather, unselect};
 use crate::infer::{Correlation, cauchy_tail};
-use crate::regress::basis::{Aim, Basis};
+use crate::regress::Aim;
+use crate::regress::basis::Basis;
 use crate::regress::strata::Strata;
 
 /// The rows needed with nothing to condition on.
@@ -34,6 +35,7 @@ pub(super) struct Findings {
     parts: Vec<Part>,
     /// Whether their kinds have x and y exchanged.
     swapped: bool,
+    has_clusters: bool,
     effect_size: f64,
     basis_size: usize,
     rows: usize,
@@ -92,7 +94,7 @@ impl Findings {
             ResidualPair::new(pair, &features, &order, caller.rows, &clusters)
         });
         let (correction, doubt) =
-            leftover.as_ref().map_or((None, 0.0), |leftover| leftover.assess(&features));
+            leftover.as_ref().map_or((None, 0.0), |leftover| leftover.assess(&features, &clusters));
         features.allow_for(correction.as_ref(), doubt + features.fit_error.powi(2));
         let (local, global) = join(
             // Either test reads each row several times.
@@ -109,6 +111,7 @@ impl Findings {
         let mut findings = Self {
             parts,
             swapped,
+            has_clusters: labelled.is_some(),
             effect_size,
             basis_size,
             rows,
@@ -160,7 +163,7 @@ impl Findings {
 
     /// The result, without a profile.
     pub fn result(&self) -> CiTestResult {
-        let evidence = combine::by_kind(&self.parts);
+        let evidence = combine::by_kind(&self.parts, self.has_clusters);
         let statistic = evidence.iter().fold(0.0, |total, evidence| total + evidence.share);
         let oriented = |kind: Dependence| if self.swapped { kind.mirrored() } else { kind };
         let strongest = evidence.iter().max_by(|a, b| a.share.total_cmp(&b.share));

@@ -5,8 +5,10 @@
 
 use std::cmp::Reverse;
 
+use crate::base::Result;
 use crate::data::ids::evidence_of_ids;
 use crate::data::variable::{Factor, Numeric, Variable};
+use crate::data::{Column, Table};
 use crate::numeric::sort::Sorted;
 
 /// In standard errors, for each side.
@@ -39,6 +41,32 @@ pub(super) fn add_labels(given: &mut Vec<Variable>, sides: &[Vec<Variable>; 2], 
         }
     }
     given.extend(labels);
+}
+
+/// `given`, with a label for each numeric column that is the `clusters` again: it has their values, or
+/// numbers them consecutively. Any other column with a value for each cluster may measure something.
+pub(super) fn label_clusters(given: &Table, clusters: &Column) -> Result<Table> {
+    let groups = Sorted::of(clusters);
+    let is_id = |column: &Column| {
+        if column.is_categorical() || column.missing().is_some() {
+            return false;
+        }
+        let values = column.floats();
+        let of = |place: usize| values[groups.order[place] as usize];
+        if !groups.runs().all(|run| run.clone().all(|place| of(place) == of(run.start))) {
+            return false;
+        }
+        let mut numbers: Vec<f64> = groups.runs().map(|run| of(run.start)).collect();
+        numbers.sort_by(f64::total_cmp);
+        numbers.array_windows().all(|[a, b]| b - a == 1.0)
+            || (!clusters.is_categorical() && values == clusters.floats())
+    };
+    let label = Column::categories(groups.scores(|start, _| start))?;
+    let relabel = |column: &Column| match is_id(column) {
+        true => label.clone(),
+        false => column.clone(),
+    };
+    Table::new(given.columns().iter().map(relabel))
 }
 
 /// Whether a column's location, spread or levels go with the exact values of some `ranks`.

@@ -11,6 +11,7 @@
 
 use super::features::Features;
 use super::rough::Origin;
+use crate::data::clusters::Clusters;
 use crate::numeric::chunks::{Columns, map_jobs};
 use crate::numeric::sums::{dot, sum_pairs};
 use crate::regress::metric::Similarities;
@@ -18,6 +19,9 @@ use crate::regress::smoother::Smoother;
 
 /// By how many standard errors neighbours must agree before the test pays for it.
 const SURE: f64 = 2.0;
+/// The distance was chosen to make each side agree with its own neighbours, which noise does by about this
+/// many standard errors. Correlated sides pass that on to each other (`strong dependence`).
+const OPTIMISM: f64 = 2.0;
 /// The prior variance is this multiple of the agreement before the weak terms and the trees, times that
 /// after them. The first says that there is something rough, and the second that some of it is left; it
 /// counts as at least `LEAST_SEEN` standard errors (`flights`).
@@ -31,6 +35,9 @@ const LEAST_SHARE: f64 = 0.45;
 const EXTRAPOLATION_ERROR: f64 = 0.4;
 /// Trees find only a part of a rough effect, and about this much again is left (`row maximum`).
 const UNSEEN_PER_FOUND: f64 = 0.7;
+/// But no more than a correlation of this size. On few rows they may fit noise that both sides share
+/// (`strong dependence`).
+const MOST_UNSEEN: f64 = 0.15;
 /// If each side is rough, they may share a bias of this variance without showing it (`diamonds`).
 const MOST_UNSHARED: f64 = 0.8;
 
@@ -56,7 +63,7 @@ pub(super) struct Correction<'a> {
 
 /// A residual of each side, and the features that stand for them.
 #[derive(Clone, Copy)]
-struct Pair {
+struct TestedPair {
     residuals: [usize; 2],
     features: [usize; 2],
 }
@@ -73,16 +80,21 @@ struct Prior {
 
 impl Leftover {
     /// How to correct the features of one side, and the variance of the bias that then remains.
-    pub fn assess(&self, features: &Features) -> (Option<Correction<'_>>, f64) {
+    pub fn assess(
+        &self,
+        features: &Features,
+        clusters: &Clusters,
+    ) -> (Option<Correction<'_>>, f64) {
         let (pairs, rows) = (self.pairs(features), self.residuals.rows);
         let smoother = |noise: f64| Smoother::new(self.similarities.as_ref()?, rows, noise);
         let wide = smoother(0.0);
-        let Prior { variance, seen, unshared } =
-            wide.as_ref().map_or(Prior::default(), |wide| self.prior(&pairs, features, wide));
+        let Prior { variance, seen, unshared } = wide
+            .as_ref()
+            .map_or(Prior::default(), |wide| self.prior(&pairs, features, wide, clusters));
         let near = if variance > 0.0 { smoother(NEIGHBOR_NOISE) } else { None };
-        let unseen = (UNSEEN_PER_FOUND * self.unseen(&pairs, near.as_ref().or(wide.as_ref())))
-            .powi(2)
-            + unshared;
+        let found = self.unseen(&pairs, near.as_ref().or(wide.as_ref()));
+        let unseen =
+            (UNSEEN_PER_FOUND * found).powi(2).min(MOST_UNSEEN.powi(2) * rows as f64) + unshared;
         let Some(smoother) = near else { return (None, unseen) };
         // The share of the bias that the neighbours see. The fits have taken the smoothest part.
         let share = smoother.closeness.powi(2).max(LEAST_SHARE);
@@ -92,7 +104,7 @@ impl Leftover {
         (Some(Correction { smoother, strength }), kept + doubt + unseen)
     }
 
-    fn pairs(&self, features: &Features) -> Vec<Pair> {
+    fn pairs(&self, features: &Features) -> Vec<TestedPair> {
         let [x, y] = [0, 1].map(|side| {
             let firsts = features.sides[side].iter().filter(|feature| feature.is_first);
             let find = |column: usize| {
@@ -102,7 +114,7 @@ impl Leftover {
                 firsts.filter_map(|feature| Some((find(feature.source)?, feature.position))),
             )
         });
-        let pair = |x: &(usize, usize), y: &(usize, usize)| Pair {
+        let pair = |x: &(usize, usize), y: &(usize, usize)| TestedPair {
             residuals: [x.0, y.0],
             features: [x.1, y.1],
         };
@@ -110,10 +122,29 @@ impl Leftover {
     }
 
     /// That of the pair whose bias may be largest.
-    fn prior(&self, pairs: &[Pair], features: &Features, smoother: &Smoother) -> Prior {
-        let before = agreements(&self.residuals, pairs.iter().map(|pair| pair.residuals), smoother);
-        let after = agreements(&features.values, pairs.iter().map(|pair| pair.features), smoother);
+    fn prior(
+        &self,
+        pairs: &[TestedPair],
+        features: &Features,
+        smoother: &Smoother,
+        clusters: &Clusters,
+    ) -> Prior {
+        let before = agreements(
+            &self.residuals,
+            pairs.iter().map(|pair| pair.residuals),
+            smoother,
+            clusters,
+        );
+        let after = agreements(
+            &features.values,
+            pairs.iter().map(|pair| pair.features),
+            smoother,
+            clusters,
+        );
         let bar = (SURE.powi(2) + 2.0 * libm::log(pairs.len() as f64)).sqrt();
+        // A distance under which few rows have neighbours was most likely fitted to noise.
+        let concentration =
+            libm::log(dot(&smoother.degrees, &smoother.degrees) / self.residuals.rows as f64);
         // A fit passes some of each row's noise to its neighbours with the sign reversed. So a true
         // dependence shows among them too, by up to about this share of itself (`pairs`).
         let inflation = features.inflation.column(0);
@@ -124,6 +155,9 @@ impl Leftover {
             |(([before, error], [after, _]), pair)| {
                 let [x, y] = pair.features.map(|at| features.values.column(at));
                 let opposed = (-before.signum() * dot(x, y)).max(0.0) / (x.len() as f64).sqrt();
+                let [a, b] = pair.residuals.map(|at| self.residuals.column(at));
+                let correlation = dot(a, b).abs() / (dot(a, a) * dot(b, b)).sqrt().max(1e-20);
+                let bar = bar * correlation.hypot(1.0) + OPTIMISM * correlation + concentration;
                 let sure = (before.abs() - bar * error - echo * opposed).max(0.0);
                 let seen = (after * before.signum() - echo * opposed).max(0.0);
                 (PRIOR_SCALE * sure * (seen + LEAST_SEEN * error), seen)
@@ -131,7 +165,12 @@ impl Leftover {
         );
         let (variance, seen) =
             each.fold((0.0, 0.0), |most, own| if own.0 > most.0 { own } else { most });
-        let own = agreements(&self.residuals, (0..self.origins.len()).map(|at| [at, at]), smoother);
+        let own = agreements(
+            &self.residuals,
+            (0..self.origins.len()).map(|at| [at, at]),
+            smoother,
+            clusters,
+        );
         let [x, y] = [0, 1].map(|side| {
             let of_side = own.iter().zip(&self.origins).filter(|pair| pair.1.side == side);
             of_side.map(|([agreement, error], _)| agreement - bar * error).fold(0.0, f64::max)
@@ -141,7 +180,7 @@ impl Leftover {
     }
 
     /// The largest covariance of the trees' fits that comparing neighbours would not have removed.
-    fn unseen(&self, pairs: &[Pair], smoother: Option<&Smoother>) -> f64 {
+    fn unseen(&self, pairs: &[TestedPair], smoother: Option<&Smoother>) -> f64 {
         let rows = self.trees.rows as f64;
         let left = |at: usize| {
             sum_pairs(self.residuals.column(at), self.trees.column(at), |r, t| (r - t) * (r - t))
@@ -159,8 +198,9 @@ impl Leftover {
             };
             rests.for_each_mut(correction);
         }
-        let covariance =
-            |&Pair { residuals: [x, y], .. }: &Pair| dot(rests.column(x), trees.column(y)).abs();
+        let covariance = |&TestedPair { residuals: [x, y], .. }: &TestedPair| {
+            dot(rests.column(x), trees.column(y)).abs()
+        };
         pairs.iter().map(covariance).fold(0.0, f64::max) / rows.sqrt()
     }
 }
@@ -170,6 +210,7 @@ fn agreements(
     columns: &Columns,
     pairs: impl Iterator<Item = [usize; 2]>,
     smoother: &Smoother,
+    clusters: &Clusters,
 ) -> Vec<[f64; 2]> {
     let (pairs, rows) = (Vec::from_iter(pairs), columns.rows as f64);
     let length = |values: &[f64]| dot(values, values).max(1e-20 * rows).sqrt();
@@ -180,7 +221,14 @@ fn agreements(
         let agreement = |&[_, b]: &[usize; 2]| {
             let b = columns.column(b);
             // One coincidence of rare values is no evidence.
-            let observed = sum_pairs(&around, b, |a, b| (a * b) * (a * b)).sqrt() / length(b);
+            let mut variance = sum_pairs(&around, b, |a, b| (a * b) * (a * b));
+            if clusters.codes().is_some() {
+                // Nor is one coincidence of two clusters (`thirty clusters`).
+                let totals =
+                    clusters.totals(&Vec::from_iter(around.iter().zip(b).map(|(a, b)| a * b)));
+                variance = variance.max(totals.iter().map(|[total, _]| total * total).sum());
+            }
+            let observed = variance.sqrt() / length(b);
             [dot(&around, b) / length(b), observed.max(smoother.noise.sqrt())]
         };
         Vec::from_iter(run.iter().map(agreement))

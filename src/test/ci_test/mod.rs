@@ -77,7 +77,7 @@ pub use tester::CiTester;
 pub struct CiTest {
     clusters: Option<Column>,
     is_serial: bool,
-    spells: Option<Column>,
+    steps: Option<Column>,
     monitor: Monitor,
 }
 
@@ -94,17 +94,17 @@ impl CiTest {
     }
 
     /// Says that the rows are in time order, within each cluster if there are any. The test then also
-    /// conditions on as much of the recent past of x, y and `given` as helps to predict x or y.
+    /// conditions on the time, and on as much of the recent past of x, y and `given` as helps to predict x or y.
     #[must_use]
     pub fn serial(self, is_serial: bool) -> Self {
         Self { is_serial, ..self }
     }
 
-    /// For [`serial`](Self::serial) rows with gaps between them: a number for each row that rises after
-    /// every gap in its series. Rows before a gap are no past to those after it.
+    /// For [`serial`](Self::serial) rows with gaps between them: each row's step in its series, which
+    /// rises by 1 where there is no gap. Rows before a gap are no past to those after it.
     #[must_use]
-    pub fn spells(self, spells: &Column) -> Self {
-        Self { spells: Some(spells.clone()), ..self }
+    pub fn steps(self, steps: &Column) -> Self {
+        Self { steps: Some(steps.clone()), ..self }
     }
 
     /// Reports progress to `monitor`, and stops if it is cancelled.
@@ -149,22 +149,21 @@ impl CiTest {
         x.require_shape("x", rows)?;
         y.require_shape("y", rows)?;
         given.require_length("given", rows)?;
-        for (argument, column) in [("clusters", &self.clusters), ("spells", &self.spells)] {
+        for (argument, column) in [("clusters", &self.clusters), ("steps", &self.steps)] {
             let Some(column) = column else { continue };
             require_length(argument, column.len(), rows)?;
             column.require_complete(argument, None)?;
         }
+        let labelled = self.clusters.as_ref().map(|clusters| ids::label_clusters(given, clusters));
+        let labelled = labelled.transpose()?;
+        let given = labelled.as_ref().unwrap_or(given);
         if !self.is_serial || rows < 2 {
             let rows = Vec::from_iter(0..rows as u32);
             let caller = describes.then_some(Caller { sides: [x, y], rows: &rows });
             return self.examine_pieces([x, y, given], self.clusters.as_ref(), caller);
         }
-        let Lagged { rows, tables, blocks } = Lagged::new(
-            [x, y, given],
-            self.clusters.as_ref(),
-            self.spells.as_ref(),
-            &self.monitor,
-        )?;
+        let Lagged { rows, tables, blocks } =
+            Lagged::new([x, y, given], self.clusters.as_ref(), self.steps.as_ref(), &self.monitor)?;
         self.examine_pieces(
             tables.each_ref(),
             Some(&blocks),

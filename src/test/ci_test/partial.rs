@@ -84,6 +84,8 @@ fn correlate(
     features: &Features,
     clusters: &Clusters,
 ) -> Result<Correlation> {
+    const SURE: f64 = 2.0;
+    const PERFECT: f64 = 1.0 - 1e-9;
     let mut corrected = plain.clone();
     if let Some(correction) = correction {
         corrected.iter_mut().for_each(|values| correction.apply(values));
@@ -91,7 +93,8 @@ fn correlate(
     let times = |a: &[f64], b: &[f64]| Vec::from_iter(a.iter().zip(b).map(|(a, b)| a * b));
     let products = [times(&corrected[0], y), times(&corrected[0], x), times(&corrected[1], y)];
     let [covariance, x, y] = products.each_ref().map(|products| Scores::of(products, clusters));
-    let mut correlation = Correlation::of([&covariance?, &x?, &y?])?;
+    let moments = [covariance?, x?, y?];
+    let mut correlation = Correlation::of(moments.each_ref())?;
     let inflated = times(&products[0], features.inflation.column(0));
     let inflation = (dot(&inflated, &inflated) / dot(&products[0], &products[0])).max(1.0);
     // Rare events that never coincide show almost no variance. So, as in the test, it is at least a mix
@@ -99,5 +102,22 @@ fn correlate(
     let observed = correlation.fisher_error.powi(2);
     correlation.fisher_error =
         (inflation * observed.max((observed + 2.0 / inflated.len() as f64) / 3.0)).sqrt();
+    // In standard errors.
+    let [covariance, x, y] = moments.map(|moment| {
+        let estimate = moment.estimate();
+        estimate.value / (estimate.standard_error * inflation.sqrt()).max(1e-100)
+    });
+    // A ratio is far from normal unless its moments are clearly not 0. So the interval reaches 0 if the
+    // covariance's does.
+    let evidence = covariance.abs().max(1e-100);
+    let least = libm::atanh(correlation.value).abs() / evidence * (SURE / evidence).min(1.0);
+    correlation.fisher_error = correlation.fisher_error.max(least);
+    let uncorrected = dot(&plain[0], &plain[1]) / plain[0].len() as f64;
+    let is_impossible = correlation.value.abs() > PERFECT && uncorrected.abs() < PERFECT;
+    if correction.is_some() && (x.min(y) < SURE || is_impossible) {
+        // The neighbours leave too little to rule out any value.
+        correlation.value = uncorrected.clamp(-PERFECT, PERFECT);
+        correlation.fisher_error = f64::INFINITY;
+    }
     Ok(correlation)
 }

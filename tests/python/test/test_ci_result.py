@@ -1,13 +1,14 @@
 """What `ci_test` reports beside its p-value: the partial correlation and the shape."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
-from condep import ci_test
+from condep import DataWarning, ci_test
 
 
 def gaussian(rng, rows, correlation):
@@ -135,3 +136,20 @@ def test_a_label_is_shown_level_by_level():
     assert result.profile.positions[result.profile.means.argmax()] == "elm"
     ticks = result.plot(Figure().subplots()).get_xticklabels()
     assert sorted(tick.get_text() for tick in ticks) == ["ash", "elm", "oak"]
+
+
+@pytest.mark.parametrize("rows", [50, 200, 500])
+def test_a_strong_dependence_is_never_taken_for_what_the_fits_missed(rows):
+    rng = np.random.default_rng(rows)
+    samples = (gaussian(rng, rows, 0.9) for _ in range(500))
+    assert max(ci_test(x, y, given=given, workers=1).pvalue for x, y, given in samples) < 0.1
+
+
+def test_an_interval_holds_0_if_near_copies_of_rows_leave_nothing_to_learn_from():
+    rng, town = np.random.default_rng(11), np.arange(500) // 10
+    for _ in range(20):
+        x, y, tax = rng.normal(size=(3, 50))[:, town]
+        given = np.column_stack([tax, rng.normal(size=500)])
+        with warnings.catch_warnings(action="ignore", category=DataWarning):
+            result = ci_test(x, y, given=given)
+        assert result.kind is None or covers(result, 0) or result.pvalue < 0.5

@@ -74,6 +74,17 @@ def test_clusters_that_are_also_given_are_not_paid_for_twice():
     assert_level([draw() for _ in range(600)], at_least=0.025)
 
 
+@pytest.mark.parametrize("number", [np.positive, np.square])
+def test_the_clusters_own_numbers_in_given_are_labels(number):
+    x, y, given, person = panel(np.random.default_rng(12), 40)
+    table = pd.DataFrame({"id": number(person), "z": given[:, 1]})
+    expected = pvalue(given[:, 1] ** 2 + y, x + y, table.astype({"id": "category"}), person)
+    assert pvalue(given[:, 1] ** 2 + y, x + y, table, table.id) == expected
+    assert (
+        pvalue(given[:, 1] ** 2 + y, x + y, table.assign(id=person), person.astype(str)) == expected
+    )
+
+
 def test_the_order_of_rows_and_the_names_of_clusters_change_nothing():
     rng = np.random.default_rng(3)
     x, y, given, person = panel(rng, 40, effect=0.5)
@@ -99,6 +110,8 @@ def driven(rng, rows):
 SERIES = {
     "random walks": walks,
     "trend": lambda rng, n: np.arange(n) + walks(rng, n),
+    "shared trend": lambda rng, n: np.arange(n) / 50 + rng.normal(size=(2, n)),
+    "shared season": lambda rng, n: 2 * np.sin(np.arange(n) * np.pi / 6) + rng.normal(size=(2, n)),
     "yearly echo": lambda rng, n: signal.lfilter(
         [1], [1, *[0] * 11, -0.8], rng.normal(size=(2, n))
     ),
@@ -135,6 +148,20 @@ def test_serial_reads_each_cluster_as_a_series_of_its_own(count):
     results = [draw() for _ in range(500)]
     assert_level([result.pvalue for result in results], at_least=0.01)
     assert max(result.n for result in results) == count * (length - 1)
+
+
+def test_drifting_walks_keep_their_power_and_either_may_be_x():
+    rng = np.random.default_rng(13)
+    for _ in range(20):
+        x, y = walks(rng, 500) + np.arange(500)
+        assert pvalue(x, y + 0.4 * x, serial=True) == pvalue(y + 0.4 * x, x, serial=True) < 0.01
+
+
+@pytest.mark.parametrize("count", [29, 30])
+def test_a_treatment_of_whole_series_is_tested_between_them(count):
+    rng, unit = np.random.default_rng(14), np.arange(10 * count) // 10
+    y = 2 * (unit % 2) + rng.normal(size=count)[unit] / 2 + rng.normal(size=len(unit))
+    assert pvalue(unit % 2, y, clusters=unit, serial=True) < 0.05
 
 
 def test_rows_before_a_gap_are_no_past_to_those_after_it():

@@ -103,8 +103,9 @@ impl Fitted {
         };
         monitor.expect(1);
         let mut best = attempt(ReferenceValues::new(y)?)?;
+        let noise = mean_variance(&best.4);
         if let Some((own, log_slope)) =
-            (mean_variance(&best.4) < SMALL_NOISE).then(|| best.0.in_own_units()).flatten()
+            (noise < SMALL_NOISE).then(|| best.0.in_own_units(noise)).flatten()
         {
             // The scale with the higher Laplace likelihood, counting the Jacobian of the scores.
             let other = attempt(own)?;
@@ -216,7 +217,8 @@ impl Law {
             worst < SURE,
             SamplerMismatch,
             "y does not follow the law that Fitted learnt (it is {worst:.0} standard errors away); \
-             both samples must come from one population, in the same units. Otherwise use ci_test"
+             both samples must come from one population, in the same units, and the reference must be \
+             large enough to learn from. Otherwise use ci_test"
         );
         Ok(())
     }

@@ -4,7 +4,6 @@ use std::iter::repeat_n;
 use std::ops::Range;
 
 use super::coverage::known_values;
-use super::summary::NEARLY_NORMAL;
 use crate::base::Result;
 use crate::base::error::require;
 use crate::data::Column;
@@ -72,15 +71,16 @@ impl ReferenceValues {
         })
     }
 
-    /// The same with standard values for scores, if they differ, and the mean of log(d score / d value).
-    pub fn in_own_units(&self) -> Option<(Self, f64)> {
+    /// The same with standard values for scores, and the mean of log(d score / d value). `None` if the two
+    /// differ by far less than the `noise`, a share of the variance.
+    pub fn in_own_units(&self, noise: f64) -> Option<(Self, f64)> {
         /// The fit is least squares, which a few far values would rule.
         const FARTHEST: f64 = 20.0;
         let numeric = self.has_spread.then(|| {
             Numeric::new(&self.sorted, &Sorted::new(&self.sorted), &NormalScores::new(self.rows()))
         })?;
-        let is_usable =
-            numeric.normality() < NEARLY_NORMAL && numeric.range.1.max(-numeric.range.0) < FARTHEST;
+        let is_usable = 1.0 - numeric.normality() > noise / 150.0
+            && numeric.range.1.max(-numeric.range.0) < FARTHEST;
         is_usable.then(|| {
             (
                 Self { scores: vec![numeric.values], is_in_own_units: true, ..self.clone() },

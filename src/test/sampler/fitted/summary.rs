@@ -15,7 +15,7 @@ use crate::regress::{Design, Fits, Predictor, TrainingSet};
 
 /// A y that correlates with its normal scores this well needs no fit in its own units. Others
 /// do, such as a sum of skewed amounts.
-pub(super) const NEARLY_NORMAL: f64 = 0.999;
+const NEARLY_NORMAL: f64 = 0.999;
 /// A donor is shifted to a row's centre but not scaled to its spread, so that must agree more closely.
 const SPREAD_WEIGHT: f64 = 2.4;
 
