@@ -21,6 +21,9 @@ const MANY_CELLS: usize = 200;
 const MOST_PAIRS: usize = 3;
 /// By how many standard errors rows of one cell must agree.
 const SURE: f64 = 4.0;
+/// A row that is alone in its cell is fitted exactly, and has no noise left to lend to a sampler's draws. So
+/// those must be rare (`near twins`).
+const ROWS_PER_LONE_ROW: usize = 10;
 /// A grouping is first tried on this many rows. It only saves time.
 const TRIAL_ROWS: usize = 1 << 15;
 
@@ -68,6 +71,10 @@ impl CellEffects {
                 continue;
             }
             let Cells { keys, codes, totals, evidence } = Cells::new(design, &columns, residuals);
+            let alone = totals.iter().filter(|total| total[1] == 1.0).count();
+            if aim == Aim::Sampler && alone * ROWS_PER_LONE_ROW > design.rows {
+                continue;
+            }
             let ratio = noise_ratio(totals.iter().copied(), dot(residuals, residuals));
             if let Some(ratio) = ratio.filter(|_| evidence > SURE).map(|ratio| aim.shrinkage(ratio))
             {

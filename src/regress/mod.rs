@@ -3,7 +3,6 @@
 mod aim;
 pub(crate) mod basis;
 mod cells;
-mod crossed;
 pub(crate) mod curve;
 mod design;
 mod effects;

@@ -255,7 +255,8 @@ impl Basis<'_> {
     }
 
     fn offer_seasons(&mut self, residuals: &[&[f64]]) {
-        let find = |column: usize| seasons::phases(&self.observed()[column], residuals);
+        let find =
+            |column: usize| seasons::phases(&self.observed()[column], residuals, seasons::LONGEST);
         for phases in
             map_jobs(self.dictionary.observed, self.strata.rows(), find).into_iter().flatten()
         {

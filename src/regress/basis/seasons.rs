@@ -6,22 +6,22 @@ use crate::data::Column;
 use crate::data::variable::{Factor, Numeric};
 use crate::numeric::sums::{dot, level_totals};
 
-/// The longest period that is tried, in steps. A longer cycle is smooth from one row to the next.
-const LONGEST: usize = 60;
+/// The longest period that a basis tries, in steps. Neighbours see a longer cycle, as it is smooth.
+pub(super) const LONGEST: usize = 60;
 const FEWEST_CYCLES: usize = 4;
 /// The χ² that a period needs, and how much more for each of its steps. Chance reaches that for one
 /// column in some thousands.
 const BAR: [f64; 2] = [12.0, 2.2];
 
-/// Each row's place in the cycle that best explains some `residuals`, if any does.
-pub(crate) fn phases(numeric: &Numeric, residuals: &[&[f64]]) -> Option<Factor> {
+/// Each row's place in the cycle of at most `longest` steps that best explains some `residuals`, if any does.
+pub(crate) fn phases(numeric: &Numeric, residuals: &[&[f64]], longest: usize) -> Option<Factor> {
     let times = (numeric.distinct >= 2 * FEWEST_CYCLES).then(|| times(numeric))??;
     let length = 1 + *times.iter().max()? as usize;
     let (mut best, mut bar) = (None, BAR[0]);
     for residual in residuals {
         let by_time = level_totals(times.iter().map(|&time| time as usize), residual, length);
         let noise = dot(residual, residual) / residual.len() as f64;
-        for period in 2..=LONGEST.min(numeric.distinct / FEWEST_CYCLES) {
+        for period in 2..=longest.min(numeric.distinct / FEWEST_CYCLES) {
             let mut totals = vec![0.0; 2 * period];
             for cycle in by_time.as_flattened().chunks(2 * period) {
                 totals.iter_mut().zip(cycle).for_each(|(total, value)| *total += value);

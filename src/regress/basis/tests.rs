@@ -230,8 +230,8 @@ fn a_cycle_is_found_among_working_days_and_not_in_noise() {
     let [even, uneven] =
         [days.clone(), normal(3)].map(|times| Numeric::new(&times, &Sorted::new(&times), &scores));
     let pattern = noisy(|row| f64::from(days[row] % 7.0 == 2.0) - 0.2);
-    let phases = seasons::phases(&even, &[&pattern]).unwrap();
+    let phases = seasons::phases(&even, &[&pattern], seasons::LONGEST).unwrap();
     assert!(phases.codes.iter().enumerate().all(|(row, &code)| code as usize == row % 5));
-    assert!(seasons::phases(&even, &[&normal(4)]).is_none());
-    assert!(seasons::phases(&uneven, &[&pattern]).is_none());
+    assert!(seasons::phases(&even, &[&normal(4)], seasons::LONGEST).is_none());
+    assert!(seasons::phases(&uneven, &[&pattern], seasons::LONGEST).is_none());
 }

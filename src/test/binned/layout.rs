@@ -41,8 +41,9 @@ impl Layout {
         bins: usize,
         monitor: &Monitor,
     ) -> Result<(Self, Option<Trend>)> {
-        let mut layout = Self::new(data, &vec![false; data.given.len()], bins, monitor)?;
-        let trend = if layout.is_exact() { None } else { Trend::new(data, monitor)? };
+        let no_ids = vec![false; data.given.len()];
+        let mut layout = Self::new(data, &no_ids, bins, monitor)?;
+        let mut trend = if layout.is_exact() { None } else { Trend::new(data, &no_ids, monitor)? };
         // Copied rows agree too, and have their own warning.
         if let Some(residuals) =
             trend.as_ref().filter(|_| data.warning.is_none()).map(Trend::residuals)
@@ -51,6 +52,9 @@ impl Layout {
                 data.given.iter().map(|column| is_id(column, &residuals)).collect();
             if are_ids.contains(&true) {
                 layout = Self::new(data, &are_ids, bins, monitor)?;
+                if !layout.is_exact() {
+                    trend = Trend::new(data, &are_ids, monitor)?.or(trend);
+                }
             }
         }
         let trend = trend.filter(|_| !layout.is_exact());

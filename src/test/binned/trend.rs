@@ -23,8 +23,12 @@ pub(super) struct Trend {
 }
 
 impl Trend {
-    /// `None` if there are too few rows for a fit.
-    pub fn new(Canonical { y, given, .. }: &Canonical, monitor: &Monitor) -> Result<Option<Self>> {
+    /// `None` if there are too few rows for a fit. The columns of `given` that `are_ids` count as labels.
+    pub fn new(
+        Canonical { y, given, .. }: &Canonical,
+        are_ids: &[bool],
+        monitor: &Monitor,
+    ) -> Result<Option<Self>> {
         let (rows, normal) = (y.column.len(), NormalScores::new(y.column.len()));
         let targets = if y.column.is_categorical() {
             let Factor { codes, counts } = Factor::of(&y.column);
@@ -39,11 +43,15 @@ impl Trend {
         } else {
             Columns::single(normal.of(&y.sorted))
         };
-        let variable = |Ranked { column, sorted }: &Ranked| match column.is_categorical() {
-            true => Ok(Variable::of(column, &normal)),
-            false => Ok(Variable::of(&Column::real(normal.of(sorted))?, &normal)),
+        let variable = |(Ranked { column, sorted }, &is_id): (&Ranked, &bool)| {
+            let column = match (column.is_categorical(), is_id) {
+                (true, _) => column.clone(),
+                (false, true) => Column::categories(sorted.scores(|start, _| start))?,
+                (false, false) => Column::real(normal.of(sorted))?,
+            };
+            Ok(Variable::of(&column, &normal))
         };
-        let varying = given.par_iter().filter(|ranked| !ranked.column.is_constant());
+        let varying = given.par_iter().zip(are_ids).filter(|pair| !pair.0.column.is_constant());
         let given = varying.map(variable).collect::<Result<_>>()?;
         let Some((fits, size)) = Basis::fit_for_test(given, &targets, monitor)? else {
             return Ok(None);

@@ -35,7 +35,7 @@ const LEAST_SHARE: f64 = 0.45;
 const EXTRAPOLATION_ERROR: f64 = 0.4;
 /// Trees find only a part of a rough effect, and about this much again is left (`row maximum`).
 const UNSEEN_PER_FOUND: f64 = 0.7;
-/// But no more than a correlation of this size. On few rows they may fit noise that both sides share
+/// But no more than a correlation of this size. On few rows or clusters they may fit noise that both sides share
 /// (`strong dependence`).
 const MOST_UNSEEN: f64 = 0.15;
 /// If each side is rough, they may share a bias of this variance without showing it (`diamonds`).
@@ -94,7 +94,8 @@ impl Leftover {
         let near = if variance > 0.0 { smoother(NEIGHBOR_NOISE) } else { None };
         let found = self.unseen(&pairs, near.as_ref().or(wide.as_ref()));
         let unseen =
-            (UNSEEN_PER_FOUND * found).powi(2).min(MOST_UNSEEN.powi(2) * rows as f64) + unshared;
+            (UNSEEN_PER_FOUND * found).powi(2).min(MOST_UNSEEN.powi(2) * clusters.count() as f64)
+                + unshared;
         let Some(smoother) = near else { return (None, unseen) };
         // The share of the bias that the neighbours see. The fits have taken the smoothest part.
         let share = smoother.closeness.powi(2).max(LEAST_SHARE);

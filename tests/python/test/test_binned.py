@@ -184,9 +184,10 @@ def test_doubts_are_raised():
     wide = np.random.default_rng(1).normal(size=(600, 8))
     with pytest.warns(condep.DataWarning, match="little power"):
         binned(X, Y, given=wide)
-    shared = np.sin(2 * wide[:, 0]) + wide[:, 1] ** 2
+    plane = np.random.default_rng(2).random((600, 2))
+    shared = np.sin(25 * plane[:, 0] + 9 * plane[:, 1] ** 2) * np.sin(25 * plane[:, 1])
     with pytest.warns(condep.DataWarning, match="both vary"):
-        binned(shared + X / 6, shared + NOISE / 4, given=wide[:, :2])
+        binned(shared + 0.3 * X, shared + 0.3 * NOISE, given=plane)
     with pytest.warns(condep.DataWarning, match="repeat"):
         binned(np.tile(X, 2), np.tile(NOISE, 2), given=np.tile(GIVEN, 2))
 

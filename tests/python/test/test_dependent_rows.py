@@ -150,6 +150,27 @@ def test_serial_reads_each_cluster_as_a_series_of_its_own(count):
     assert max(result.n for result in results) == count * (length - 1)
 
 
+@pytest.mark.parametrize(("period", "rows"), [(12, 60), (7, 56), (96, 600)])
+def test_a_season_is_removed_from_a_few_cycles(period, rows):
+    rng = np.random.default_rng(period)
+
+    def draw():
+        return np.resize(3 * rng.normal(size=period), rows) + rng.normal(size=(2, rows))
+
+    assert_level([pvalue(*draw(), serial=True) for _ in range(500)])
+
+
+def test_a_covariate_of_the_clusters_does_not_hide_a_strong_dependence():
+    rng, person = np.random.default_rng(15), np.arange(600) // 20
+
+    def draw():
+        x, noise, covariate = rng.normal(size=(3, 30))[:, person]
+        x = x + rng.normal(size=600) / 3
+        return x, x + (noise + rng.normal(size=600)) / 4, covariate, person
+
+    assert np.mean([pvalue(*draw()) <= 0.05 for _ in range(200)]) > 0.95
+
+
 def test_drifting_walks_keep_their_power_and_either_may_be_x():
     rng = np.random.default_rng(13)
     for _ in range(20):

@@ -2,7 +2,7 @@
 //!
 //! Their least-squares fit is found by conjugate gradients, each step of which is a pass over the rows.
 
-use super::strata::Strata;
+use super::Strata;
 use crate::data::variable::Factor;
 use crate::numeric::sums::{dot, level_totals};
 

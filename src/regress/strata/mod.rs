@@ -1,9 +1,10 @@
 //! The cells of the discrete columns of `given`. Each has a mean of its own, at no cost in terms.
 
+mod crossed;
+
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::crossed;
 use super::effects::noise_ratio;
 use crate::data::gather;
 use crate::data::variable::{Factor, Variable};
