@@ -49,7 +49,7 @@ impl Layout {
             trend.as_ref().filter(|_| data.warning.is_none()).map(Trend::residuals)
         {
             let are_ids: Vec<bool> =
-                data.given.iter().map(|column| is_id(column, &residuals)).collect();
+                data.given.iter().map(|column| is_id(column, &residuals, &data.y)).collect();
             if are_ids.contains(&true) {
                 layout = Self::new(data, &are_ids, bins, monitor)?;
                 if !layout.is_exact() {
@@ -147,8 +147,12 @@ fn repeats(strata: &Neighborhoods, space: &GivenSpace) -> f64 {
     repeats as f64 / total as f64
 }
 
-fn is_id(Ranked { column, sorted }: &Ranked, residuals: &[f64]) -> bool {
+fn is_id(Ranked { column, sorted }: &Ranked, residuals: &[f64], y: &Ranked) -> bool {
+    let follows =
+        |values: &[f64]| evidence_of_ids(&sorted.scores(|start, end| start + end), values) > SURE;
+    // The trend can follow a few dozen ids closely enough to hide them (`ids_beside_a_number`).
+    let fill_strata = sorted.distinct() * STRATUM_SIZES[0] <= sorted.len();
     !column.is_categorical()
         && !sorted.ties.is_empty()
-        && evidence_of_ids(&sorted.scores(|start, end| start + end), residuals) > SURE
+        && (follows(residuals) || (fill_strata && follows(&y.ranks())))
 }

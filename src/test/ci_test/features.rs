@@ -4,11 +4,10 @@ use std::ops::Range;
 
 use faer::Mat;
 
-use super::global::SMOOTH;
-use super::leftover::Correction;
+use super::clustered;
+use super::correction::Correction;
 use super::side::{HIGHEST_ORDER, Side, Transform};
 use super::tight::{TightFits, Verdict};
-use super::{clustered, rough};
 use crate::base::{Result, Warning};
 use crate::infer;
 use crate::numeric::chunks::{Columns, chunks, map_jobs, reduce};
@@ -17,6 +16,8 @@ use crate::numeric::inner::inner;
 use crate::numeric::sums::dot;
 use crate::regress::basis::{Basis, Effort};
 
+/// Features up to this order are smooth.
+pub(super) const SMOOTH: usize = 4;
 /// With many rows, a side has fewer features, so as to hold no more values than this.
 const MOST_VALUES: usize = 20_000_000;
 /// Features start with values near ±1, so a mean square below this is as good as none.
@@ -140,7 +141,7 @@ impl Features {
             ([0, shapes[0].len()], TightFits::new(&values, sides, &shapes, blindness));
         basis.remove(&mut values)?;
         let tree_fits = [0, 1].map(|side| sides[side].tree_fits_among(&shapes[side], starts[side]));
-        rough::remove_from_features(&mut values, &tree_fits.concat(), basis)?;
+        remove_tree_fits(&mut values, &tree_fits.concat(), basis)?;
         let Verdict { determined, noiseless, fit_error } = tight.judge(&values, basis.size());
         let seems_determined = (0..2).any(|side| noiseless[side] == sides[side].width());
         let both = determined.iter().all(|columns| !columns.is_empty());
@@ -258,4 +259,28 @@ fn variances(values: &Columns, basis: &Basis<'_>) -> Result<Columns> {
         }
     });
     Ok(fits)
+}
+
+/// Takes from some `features`, which are without the basis, as much of their trees' `fits` as the basis has
+/// not fitted since. Each fit comes with its feature's position.
+fn remove_tree_fits(
+    features: &mut Columns,
+    fits: &[(usize, &[f64])],
+    basis: &Basis<'_>,
+) -> Result<()> {
+    if fits.is_empty() {
+        return Ok(());
+    }
+    let mut rests =
+        Columns::from_fn(features.rows, fits.len(), |at, out| out.copy_from_slice(fits[at].1));
+    basis.remove(&mut rests)?;
+    features.for_each_mut(|position, values| {
+        if let Some(rest) = fits.iter().position(|fit| fit.0 == position).map(|at| rests.column(at))
+        {
+            let share =
+                (dot(values, rest) / dot(rest, rest).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
+            values.iter_mut().zip(rest).for_each(|(value, rest)| *value -= share * rest);
+        }
+    });
+    Ok(())
 }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::Dependence;
 use super::combine::Part;
-use super::features::Features;
+use super::features::{Features, SMOOTH};
 use super::rare::RareEvents;
 use crate::base::Result;
 use crate::base::memory::require_memory;
@@ -20,8 +20,6 @@ use crate::numeric::simd::vectorized;
 use crate::numeric::sums::{dot, sum, sum_pairs};
 use crate::regress::basis::Basis;
 
-/// Features up to this order are smooth.
-pub(super) const SMOOTH: usize = 4;
 /// A group's cost grows as the square of its size, so larger ones are split.
 const LARGEST_GROUP: usize = 64;
 /// Each group holds a scatter matrix until its pass over the rows is done.

@@ -5,8 +5,7 @@
 use super::Dependence::{Monotone, Smooth};
 use super::chi_square;
 use super::combine::Part;
-use super::features::{Feature, Features};
-use super::global::SMOOTH;
+use super::features::{Feature, Features, SMOOTH};
 use super::levels::Levels;
 use super::rarity::Rarity;
 use super::side::{FEW_LEVELS, Side};

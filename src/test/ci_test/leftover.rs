@@ -9,8 +9,8 @@
 //! Sizes here are in standard errors of a correlation. Under independence, products of different
 //! rows are uncorrelated with those that are tested, so choosing by them does not bias the test.
 
+use super::correction::{Correction, subtract};
 use super::features::Features;
-use super::rough::Origin;
 use crate::data::clusters::Clusters;
 use crate::numeric::chunks::{Columns, map_jobs};
 use crate::numeric::sums::{dot, sum_pairs};
@@ -41,6 +41,15 @@ const MOST_UNSEEN: f64 = 0.15;
 /// If each side is rough, they may share a bias of this variance without showing it (`diamonds`).
 const MOST_UNSHARED: f64 = 0.8;
 
+/// A column of residuals.
+#[derive(Clone, Copy)]
+pub(super) struct Origin {
+    pub side: usize,
+    /// The caller's column, if these residuals stand for its first feature.
+    pub column: Option<usize>,
+    pub is_continuous: bool,
+}
+
 /// The evidence on what the fits missed.
 pub(super) struct Leftover {
     pub origins: Vec<Origin>,
@@ -52,13 +61,6 @@ pub(super) struct Leftover {
     pub similarities: Option<Similarities>,
     /// How far, from 0 to 1, the effects of `given` spread over too many columns for rows to be near.
     pub blindness: f64,
-}
-
-/// Replaces a feature a by (1 − g + g·Dᵢ)·aᵢ − β·Σⱼ Kᵢⱼ·aⱼ, where g is β but at most 1.
-pub(super) struct Correction<'a> {
-    smoother: Smoother<'a>,
-    /// β.
-    strength: f64,
 }
 
 /// A residual of each side, and the features that stand for them.
@@ -235,17 +237,4 @@ fn agreements(
         Vec::from_iter(run.iter().map(agreement))
     };
     pairs.chunk_by(|a, b| a[0] == b[0]).flat_map(of_run).collect()
-}
-
-fn subtract(smoother: &Smoother, strength: f64, values: &mut [f64]) {
-    let (around, reliance) = (smoother.sums(values), strength.min(1.0));
-    for ((value, around), degree) in values.iter_mut().zip(around).zip(&smoother.degrees) {
-        *value = (1.0 - reliance + reliance * degree) * *value - strength * around;
-    }
-}
-
-impl Correction<'_> {
-    pub fn apply(&self, values: &mut [f64]) {
-        subtract(&self.smoother, self.strength, values);
-    }
 }

@@ -15,6 +15,7 @@
 mod chi_square;
 mod clustered;
 mod combine;
+mod correction;
 mod features;
 mod findings;
 mod global;

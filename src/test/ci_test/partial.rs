@@ -2,8 +2,8 @@
 //!
 //! It reads their values, as ranks would bias a strong correlation towards 0 in a small sample.
 
+use super::correction::Correction;
 use super::features::Features;
-use super::leftover::Correction;
 use super::residuals::typical_magnitude;
 use super::side::{Side, Transform};
 use crate::base::Result;

@@ -1,8 +1,8 @@
 //! Taking `given`'s effect on location and spread out of each continuous column of x and y.
 
-use super::leftover::Leftover;
+use super::leftover::{Leftover, Origin};
 use super::link;
-use super::rough::{self, Origin};
+use super::rough;
 use super::side::{Side, Transform};
 use crate::base::Result;
 use crate::data::clusters::Clusters;

@@ -1,6 +1,6 @@
 //! Fitting what is too rough for the basis, with the learner's trees.
 
-use super::leftover::Leftover;
+use super::leftover::{Leftover, Origin};
 use crate::base::Result;
 use crate::data::clusters::Clusters;
 use crate::data::schema::Coded;
@@ -16,15 +16,6 @@ use crate::regress::metric::Similarities;
 const CLIP: f64 = 3.0;
 /// Rows are never near in more columns than this.
 pub(super) const MOST_COORDINATES: usize = 10;
-
-/// A column of residuals.
-#[derive(Clone, Copy)]
-pub(super) struct Origin {
-    pub side: usize,
-    /// The caller's column, if these residuals stand for its first feature.
-    pub column: Option<usize>,
-    pub is_continuous: bool,
-}
 
 /// Subtracts what the trees find from the `residuals` of some `fits`.
 pub(super) fn remove(
@@ -83,30 +74,6 @@ fn blindness(effects: &[f64]) -> f64 {
     let effects: Vec<f64> = effects.iter().map(|effect| effect.max(0.0)).collect();
     let dimensions = sum(&effects).powi(2) / dot(&effects, &effects).max(1.0);
     1.0 - libm::exp(-(dimensions / MANY).powi(4))
-}
-
-/// Takes from some `features`, which are without the basis, as much of their trees' `fits` as the basis has
-/// not fitted since. Each fit comes with its feature's position.
-pub(super) fn remove_from_features(
-    features: &mut Columns,
-    fits: &[(usize, &[f64])],
-    basis: &Basis<'_>,
-) -> Result<()> {
-    if fits.is_empty() {
-        return Ok(());
-    }
-    let mut rests =
-        Columns::from_fn(features.rows, fits.len(), |at, out| out.copy_from_slice(fits[at].1));
-    basis.remove(&mut rests)?;
-    features.for_each_mut(|position, values| {
-        if let Some(rest) = fits.iter().position(|fit| fit.0 == position).map(|at| rests.column(at))
-        {
-            let share =
-                (dot(values, rest) / dot(rest, rest).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-            values.iter_mut().zip(rest).for_each(|(value, rest)| *value -= share * rest);
-        }
-    });
-    Ok(())
 }
 
 /// The numeric columns of `given` come first, and then its labels.
