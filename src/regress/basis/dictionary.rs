@@ -112,7 +112,8 @@ impl Dictionary {
             dictionary.add_pairs(&linear, &strata.absorbed, (rows / 2).min(120));
             let continuous = |&column: &usize| dictionary.terms.numerics[column].distinct > 2;
             let columns: Vec<usize> = (0..width).filter(continuous).collect();
-            if aim != Aim::Prediction && (2..=MOST_BUMP_COLUMNS).contains(&columns.len()) {
+            // Bumps fall off where rows are sparse, which misleads at other rows (`radius`).
+            if aim == Aim::Test && (2..=MOST_BUMP_COLUMNS).contains(&columns.len()) {
                 dictionary.add_bumps(&columns, first_bumps(rows));
             }
         }
