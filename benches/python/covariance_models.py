@@ -1,4 +1,7 @@
-"""Simulated models with known Cov(E[x|y]) or Sobol indices, and the efficiency bound of each."""
+"""Simulated models with known Cov(E[x|y]) or Sobol indices, and the efficiency bound of each.
+
+`MODELS` and `FUNCTIONS` were used in tuning. Those that are set aside were only measured.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -139,6 +142,27 @@ MODELS = {
     "no signal": Model(5, _additive(1, lambda x: 0 * x[0], 1), np.ones((1, 0)), is_regular=False),
 }
 
+SET_ASIDE_MODELS = {
+    "log-normal": Model(6, _forward(2, lambda x, rng: rng.lognormal((x[0] + x[1]) / 2, 0.6)), _SUM),
+    "logistic": Model(8, _forward(2, lambda x, rng: 1.0 * (rng.logistic(x[0] + x[1]) > 0.5)), _SUM),
+    "censored times": Model(
+        5, _forward(2, lambda x, rng: rng.exponential(np.exp(x[0] + x[1])).clip(max=3)), _SUM
+    ),
+    "ratings": Model(
+        7, _forward(2, lambda x, rng: rng.normal(x[0] + x[1]).round().clip(-2, 2)), _SUM
+    ),
+    "dose and slope": Model(10, _additive(2, lambda x: np.exp(x[0] / 2) * x[1], 0.4), _PLANE),
+    "spiral": Model(
+        5,
+        _inverse(lambda y: [2 * y * np.cos(7 * y), 2 * y * np.sin(7 * y)], lambda y: 0.6),
+        _PLANE,
+        is_gaussian=False,
+    ),
+    "sawtooth": Model(4, _inverse(lambda y: [2 * (3 * y % 1)], lambda y: 0.8), _ONE, **_IRREGULAR),
+    "chirp": Model(6, _inverse(lambda y: [np.cos(20 * y**2)], lambda y: 0.8), _ONE, **_IRREGULAR),
+    "faint curve": Model(6, _additive(1, lambda x: np.tanh(x[0]) / 4, 1), _ONE, is_regular=False),
+}
+
 
 @dataclass(frozen=True)
 class Function:
@@ -173,6 +197,12 @@ def _g_effects(x: Floats) -> Floats:
     return (abs(4 * x - 2) - 1) / (1 + _G_WEIGHTS)
 
 
+def _product(effects: Callable[[Floats], Floats], parts: Floats) -> Function:
+    """Π(1 + effect), for centred effects whose variances are these `parts`."""
+    indices = parts / ((1 + parts).prod() - 1)
+    return Function(len(parts), lambda x: (1 + effects(x)).prod(axis=1), effects, 1, indices)
+
+
 _G_WEIGHTS = np.array([0, 1, 4.5, 9, 99, 99, 99, 99])
 _G_PARTS = 1 / (3 * (1 + _G_WEIGHTS) ** 2)
 _ISHIGAMI_PARTS = np.array([(1 + np.pi**4 / 50) ** 2 / 2, 49 / 8, 0])
@@ -185,11 +215,15 @@ FUNCTIONS = {
         3.5,
         _ISHIGAMI_PARTS / (_ISHIGAMI_PARTS.sum() + 8 * np.pi**8 / 22_500),
     ),
-    "g-function": Function(
-        8,
-        lambda x: (1 + _g_effects(x)).prod(axis=1),
-        _g_effects,
-        1,
-        _G_PARTS / ((1 + _G_PARTS).prod() - 1),
+    "g-function": _product(_g_effects, _G_PARTS),
+}
+
+_SIZES = np.array([1.2, 0.8, 0.5, 0.2, 0])
+
+SET_ASIDE_FUNCTIONS = {
+    "Product of squares": _product(lambda x: _SIZES * (3 * x**2 - 1), 0.8 * _SIZES**2),
+    "Product of waves": _product(
+        lambda x: _SIZES * np.cos(np.pi * x * np.arange(1, 6)), _SIZES**2 / 2
     ),
+    "Product of switches": _product(lambda x: _SIZES * ((x > 0.7) - 0.3), 0.21 * _SIZES**2),
 }

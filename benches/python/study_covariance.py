@@ -1,6 +1,7 @@
 """Measure the statistical behaviour of `conditional_covariance`, `sir` and `sobol`.
 
-`study_covariance.py [runs [sizes [pattern]]]` prints the docs' tables, for the models that match.
+`study_covariance.py [runs [sizes [pattern]]]` prints the docs' tables. A pattern also matches the
+models that were used in tuning.
 """
 
 import re
@@ -9,7 +10,15 @@ import warnings
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from covariance_models import FUNCTIONS, MODELS, Floats, Function, Model
+from covariance_models import (
+    FUNCTIONS,
+    MODELS,
+    SET_ASIDE_FUNCTIONS,
+    SET_ASIDE_MODELS,
+    Floats,
+    Function,
+    Model,
+)
 from statsmodels.regression.dimred import SlicedInverseReg
 from study_tables import header, row
 
@@ -104,7 +113,7 @@ def main(runs: str = "1000", sizes: str = "500,2000", pattern: str = "") -> None
         ["Function", "n·MSE / bound", "Least coverage", "Greatest", "Of the smallest index"],
         (
             (name, function_figures(function, int(runs), rows))
-            for name, function in FUNCTIONS.items()
+            for name, function in (SET_ASIDE_FUNCTIONS | (FUNCTIONS if pattern else {})).items()
             if re.search(pattern, name)
         ),
     )
@@ -114,7 +123,7 @@ def main(runs: str = "1000", sizes: str = "500,2000", pattern: str = "") -> None
         ["Model", "n·MSE / bound", *coverage, *paper, "Subspace error / peer's", "Right dimension"],
         (
             (f"{name} ({model.width})", model_figures(model, int(runs), rows))
-            for name, model in MODELS.items()
+            for name, model in (SET_ASIDE_MODELS | (MODELS if pattern else {})).items()
             if re.search(pattern, name)
         ),
     )

@@ -1,6 +1,6 @@
 """How often `foci` finds exactly the right features, beside R's FOCI if Rscript has it.
 
-Usage: study_selection.py [--runs 50] [--rscript PATH] [--spambase spambase.csv]
+Usage: study_selection.py [--runs 50] [--tuning] [--rscript PATH] [--spambase spambase.csv]
 """
 
 import argparse
@@ -56,8 +56,42 @@ def noise(rng: np.random.Generator) -> Sample:
     return pd.DataFrame(rng.normal(size=(500, 30))), rng.normal(size=500)
 
 
+def friedman(rng: np.random.Generator) -> Sample:
+    x = pd.DataFrame(rng.random((1500, 40)))
+    mean = 10 * np.sin(np.pi * x[0] * x[1]) + 20 * (x[2] - 0.5) ** 2 + 10 * x[3] + 5 * x[4]
+    return x, rng.normal(mean)
+
+
+def spread(rng: np.random.Generator) -> Sample:
+    x = pd.DataFrame(rng.lognormal(size=(1000, 25)))
+    return x, rng.normal(np.log(x[0]), np.sqrt(x[1]))
+
+
+def claims(rng: np.random.Generator) -> Sample:
+    x = pd.DataFrame(rng.normal(size=(1500, 20))).astype({0: int, 5: int})
+    x[1] = pd.Categorical(region := rng.integers(12, size=1500))
+    return x, rng.poisson(np.exp(0.4 * x[0] + np.cos(region) / 2 + np.tanh(x[2])))
+
+
+def ring(rng: np.random.Generator) -> Sample:
+    x = pd.DataFrame(rng.normal(size=(800, 30)))
+    return x, (np.abs(np.hypot(x[0], x[1]) - 1.2) < rng.normal(0.4, 0.1, 800)).to_numpy()
+
+
+def skewed_noise(rng: np.random.Generator) -> Sample:
+    return pd.DataFrame(rng.poisson(0.5, size=(700, 40))), rng.lognormal(size=700)
+
+
 # Each model, and how many of its first columns matter.
-MODELS: dict[str, tuple[Callable[[np.random.Generator], Sample], int]] = {
+Models = dict[str, tuple[Callable[[np.random.Generator], Sample], int]]
+SET_ASIDE: Models = {
+    "Friedman's five inputs, 1,500 × 40": (friedman, 5),
+    "One sets the mean and one the spread, 1,000 × 25": (spread, 2),
+    "Counts from a label and two numbers, 1,500 × 20": (claims, 3),
+    "Two classes, one on a ring, 800 × 30": (ring, 2),
+    "Noise beside sparse counts, 700 × 40": (skewed_noise, 0),
+}
+TUNING: Models = {
     "x₁x₂ + sin(x₁x₃) + x₄², 2,000 × 100": (vignette, 4),
     "x₁ + sin(2x₂) + abs(x₃) + noise, 1,000 × 30": (additive, 3),
     "Two categories and a number, 1,000 × 20": (mixed, 3),
@@ -83,12 +117,13 @@ def selections(samples: list[Sample], rscript: str | None) -> list[list[set[int]
     return [ours, select_in_r(rscript, samples)] if rscript else [ours]
 
 
-def recovery(runs: int, rscript: str | None) -> None:
-    header("Model", "condep", "R FOCI")
-    for name, (model, active) in MODELS.items():
+def recovery(models: Models, runs: int, rscript: str | None) -> None:
+    header("Model", "The paper's rule", "condep", *(["R FOCI"] if rscript else []))
+    for name, (model, active) in models.items():
         samples = [model(np.random.default_rng([2027, run])) for run in range(runs)]
-        rates = [found.count(set(range(active))) / runs for found in selections(samples, rscript)]
-        row(name, *(f"{rate:.2f}" for rate in rates))
+        paper = [set(condep.foci(x, y, k=1, stop="paper").selected.tolist()) for x, y in samples]
+        found = [paper, *selections(samples, rscript)]
+        row(name, *(f"{sets.count(set(range(active))) / runs:.2f}" for sets in found))
 
 
 def spambase(path: str, rscript: str | None) -> None:
@@ -112,10 +147,11 @@ def spambase(path: str, rscript: str | None) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=50)
+    parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--rscript")
     parser.add_argument("--spambase")
     arguments = parser.parse_args()
     if arguments.runs:
-        recovery(arguments.runs, arguments.rscript)
+        recovery(TUNING if arguments.tuning else SET_ASIDE, arguments.runs, arguments.rscript)
     if arguments.spambase:
         spambase(arguments.spambase, arguments.rscript)

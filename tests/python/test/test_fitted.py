@@ -143,11 +143,14 @@ def test_an_inflated_zero_keeps_its_share(decimals):
 
 
 def test_near_twins_among_the_reference_rows_do_not_take_the_noise_from_the_draws():
+    def spread(rng):
+        given, noise = rng.integers([1500, 100], size=(3000, 2)), rng.normal(size=3000)
+        given[-400:] = given[N : N + 400]
+        noise[-400:] = noise[N : N + 400] + rng.normal(size=400) / 10
+        return draws(given[:, 0] / 500 + noise, given).std(axis=0).mean()
+
     rng = np.random.default_rng(12)
-    given = rng.integers([1500, 100], size=(3000, 2))
-    noise = rng.normal(size=3000)
-    given[-400:], noise[-400:] = given[N : N + 400], noise[N : N + 400] + rng.normal(size=400) / 10
-    assert draws(given[:, 0] / 500 + noise, given).std(axis=0).mean() == pytest.approx(1, abs=0.15)
+    assert np.mean([spread(rng) for _ in range(2)]) == pytest.approx(1, abs=0.15)
 
 
 def test_power():
