@@ -28,6 +28,7 @@ const ROWS_PER_LONE_ROW: usize = 10;
 const TRIAL_ROWS: usize = 1 << 15;
 
 /// For each grouping, its columns and the effect of each cell.
+#[derive(Default)]
 pub(super) struct CellEffects(Vec<(Vec<usize>, FxHashMap<u64, f64>)>);
 
 impl CellEffects {

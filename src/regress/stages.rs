@@ -85,6 +85,12 @@ impl Stages {
 }
 
 impl Fits {
+    /// The same without the last stage.
+    pub fn without_cells(mut self) -> Self {
+        self.targets.iter_mut().for_each(|stages| stages.cells = CellEffects::default());
+        self
+    }
+
     /// The rows must be in random order. The targets may be curves of the fit to a `guide`.
     ///
     /// Also returns the residuals, in which no row has a part in the effect of its own level or cell. They

@@ -53,18 +53,17 @@ impl<'a> TrainingSet<'a> {
         .0)
     }
 
-    /// A fit for some `aim`, and its residuals without each row's own part in the effects of levels and
-    /// cells. The `targets` may be curves of the fit to a `guide`.
-    pub fn fit_with_residuals(
+    /// A rich fit that hardly shrinks the effects of levels, and its residuals without each row's own part in
+    /// the effects of levels and cells. The `targets` may be curves of the fit to a `guide`.
+    pub fn fit_for_sampler(
         &self,
-        aim: Aim,
         targets: &Columns,
         guide: Option<&[f64]>,
     ) -> Result<(Fits, Vec<Vec<f64>>)> {
         let (guide, targets) =
             (guide.map(|guide| gather(guide, &self.order)), targets.select(&self.order));
         let (fits, residuals) =
-            Fits::new(&self.design, &targets, guide.as_deref(), aim, self.monitor)?;
+            Fits::new(&self.design, &targets, guide.as_deref(), Aim::Sampler, self.monitor)?;
         Ok((fits, residuals.iter().map(|residuals| unselect(residuals, &self.order)).collect()))
     }
 

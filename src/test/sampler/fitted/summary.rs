@@ -11,7 +11,7 @@ use crate::neighbors::tree::MOST_AXES;
 use crate::numeric::chunks::Columns;
 use crate::numeric::sort::Sorted;
 use crate::numeric::sums::{correlation, level_totals};
-use crate::regress::{Aim, Design, Fits, Predictor, TrainingSet};
+use crate::regress::{Design, Fits, Predictor, TrainingSet};
 
 /// A y that correlates with its normal scores this well needs no fit in its own units. Others
 /// do, such as a sum of skewed amounts.
@@ -50,7 +50,7 @@ impl Summary {
             out.copy_from_slice(&scores[at])
         });
         let (centre, residuals) =
-            training.fit_with_residuals(Aim::Sampler, &targets, own_units(response).as_deref())?;
+            training.fit_for_sampler(&targets, own_units(response).as_deref())?;
         monitor.advance(1)?;
         let centres = training.fitted(&centre)?.into_vectors();
 
@@ -66,16 +66,15 @@ impl Summary {
             // Square roots are far less skewed than the sizes, and so show a trend more surely.
             let roots = residuals[0].iter().map(|residual| residual.abs().sqrt());
             let sizes = Columns::single(roots.collect());
-            let (fits, errors) = training.fit_with_residuals(Aim::Prediction, &sizes, None)?;
+            // A cell of one row would have a donor chosen for the size of its own residual (`near twins`).
+            let fits = training.fit(&sizes)?.without_cells();
             if must_choose {
                 importance
                     .iter_mut()
                     .zip(training.sensitivities(&fits)?)
                     .for_each(|(total, more)| *total += more);
             }
-            // A donor must not be chosen for the size of its own residual (`near twins`).
-            let others = sizes.column(0).iter().zip(&errors[0]).map(|(size, error)| size - error);
-            (spreads, spread) = (Some(others.collect()), Some(fits));
+            (spreads, spread) = (training.fitted(&fits)?.into_vectors().pop(), Some(fits));
         }
         monitor.advance(1)?;
 
