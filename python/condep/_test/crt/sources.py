@@ -54,12 +54,12 @@ class Native:
     def values(self, span: Span, y: NDArray[Any], run: Runtime) -> NDArray[Any]:
         if isinstance(self.sampler, Permutation):
             rows = _core.Table([np.arange(len(y), dtype=np.int64)], None, run[0])
-            return y[self.bound.draws(run, rows, self.seed, span).astype(np.intp)]
+            return np.asarray(y[self.bound.draws(run, rows, self.seed, span).astype(np.intp)])
         draws = self.bound.draws(run, self.y.table, self.seed, span)
         classes = self.sampler._classes()
         if classes is None:
             return self.sampler._decode(draws)
-        return self._classes(classes, y)[draws.astype(np.intp)]
+        return np.asarray(self._classes(classes, y)[draws.astype(np.intp)])
 
     def _classes(self, count: int, y: NDArray[Any]) -> NDArray[Any]:
         block = self.y.blocks[0]
