@@ -9,7 +9,7 @@ use super::dictionary::{Chain, Dictionary, Source};
 use super::gram::{Gram, Targets};
 use crate::base::{Monitor, Result};
 use crate::numeric::cholesky::{eliminate, padded};
-use crate::numeric::dense::add_product;
+use crate::numeric::dense::{add_product, by_columns};
 use crate::numeric::simd::vectorized;
 use crate::regress::Aim;
 
@@ -144,11 +144,29 @@ impl<'a> Selector<'a> {
         Ok(self.selection)
     }
 
+    /// A panel of terms at a time, so that most of the work is a matrix product.
     fn keep_required(&mut self, required: &[usize], monitor: &Monitor) -> Result<()> {
-        for &term in required {
+        const PANEL: usize = 24;
+        let (size, height) = (self.gram.len(), padded(self.gram.len()));
+        for terms in required.chunks(PANEL) {
             monitor.check()?;
-            if self.remaining[term] > NEW_SHARE_IF_REQUIRED * self.gram.squares[term] {
-                self.keep(term);
+            let done = self.selection.kept.len();
+            let known = MatRef::from_column_major_slice(&self.selection.coordinates, height, done);
+            let own =
+                Mat::from_fn(done, terms.len(), |direction, at| known[(terms[at], direction)]);
+            let mut panel = by_columns(
+                size,
+                terms.len(),
+                #[inline(always)]
+                |at, out| {
+                    out.copy_from_slice(self.gram.products.col_as_slice(terms[at]));
+                },
+            );
+            add_product(panel.as_mut(), -1.0, known.subrows(0, size), own.as_ref());
+            for (at, &term) in terms.iter().enumerate() {
+                if self.remaining[term] > NEW_SHARE_IF_REQUIRED * self.gram.squares[term] {
+                    self.keep_from(term, panel.col_as_slice(at), done);
+                }
             }
         }
         Ok(())
@@ -213,15 +231,20 @@ impl<'a> Selector<'a> {
     }
 
     fn keep(&mut self, term: usize) {
+        self.keep_from(term, self.gram.products.col_as_slice(term), 0);
+    }
+
+    /// Keeps a term, given its `products` with all terms once the first `done` directions are taken out.
+    fn keep_from(&mut self, term: usize, products: &[f64], done: usize) {
         let (start, height) = (self.selection.coordinates.len(), padded(self.gram.len()));
-        self.selection.coordinates.extend(self.gram.products.col_as_slice(term));
+        self.selection.coordinates.extend(products);
         self.selection.coordinates.resize(start + height, 0.0);
         let (known, direction) = self.selection.coordinates.split_at_mut(start);
         let scale = 1.0 / self.remaining[term].sqrt();
         vectorized(
             #[inline(always)]
             || {
-                eliminate(direction, known, term, 0);
+                eliminate(direction, &known[done * height..], term, 0);
                 for (coordinate, remaining) in direction.iter_mut().zip(&mut self.remaining) {
                     *coordinate *= scale;
                     *remaining -= *coordinate * *coordinate;
