@@ -53,18 +53,28 @@ impl<'a> TrainingSet<'a> {
         .0)
     }
 
-    /// A rich fit that hardly shrinks the effects of levels, and its residuals without each row's own part in
-    /// the effects of levels and cells. The `targets` may be curves of the fit to a `guide`.
+    /// A rich fit that hardly shrinks the effects of levels, to so many random `rows`. The `targets` may be
+    /// curves of the fit to a `guide`. If those are all the rows, it also returns the residuals, without each
+    /// row's own part in the effects of levels and cells.
     pub fn fit_for_sampler(
         &self,
         targets: &Columns,
         guide: Option<&[f64]>,
+        rows: usize,
     ) -> Result<(Fits, Vec<Vec<f64>>)> {
-        let (guide, targets) =
-            (guide.map(|guide| gather(guide, &self.order)), targets.select(&self.order));
-        let (fits, residuals) =
-            Fits::new(&self.design, &targets, guide.as_deref(), Aim::Sampler, self.monitor)?;
-        Ok((fits, residuals.iter().map(|residuals| unselect(residuals, &self.order)).collect()))
+        let (order, is_whole) = (&self.order[..rows], rows == self.order.len());
+        let some = (!is_whole).then(|| self.design.select(&Vec::from_iter(0..rows as u32)));
+        let (design, guide) =
+            (some.as_ref().unwrap_or(&self.design), guide.map(|guide| gather(guide, order)));
+        let (fits, residuals) = Fits::new(
+            design,
+            &targets.select(order),
+            guide.as_deref(),
+            Aim::Sampler,
+            self.monitor,
+        )?;
+        let residuals = residuals.iter().filter(|_| is_whole);
+        Ok((fits, residuals.map(|residuals| unselect(residuals, order)).collect()))
     }
 
     /// What the learner's trees find in the `residuals` that a basis left of some `fits`.

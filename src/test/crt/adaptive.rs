@@ -28,7 +28,7 @@ pub(super) fn neighbor_counts(rows: usize) -> &'static [usize] {
 
 /// The parts of x that `given` does not predict.
 pub(super) struct Trends {
-    features: Vec<Vec<f64>>,
+    pub features: Vec<Vec<f64>>,
     scores: NormalScores,
 }
 
@@ -135,16 +135,19 @@ fn features_of(column: &Column, scores: &NormalScores) -> Vec<Vec<f64>> {
 
 /// Standardises each component over the data sets, and gives each set −log₁₀ of its least
 /// weighted normal tail. Ranks in place of tails would tie when there are few draws.
+///
+/// A set's last number is added to its standard scores. It is the bias that a learnt law may have in the trends,
+/// which bounds that in ξ, as ξ is the less sensitive.
 pub(super) fn combine(
     components: &[f64],
     coefficients: usize,
     trends: usize,
     kernel: Kernel,
 ) -> Vec<f64> {
-    let width = coefficients + trends;
+    let width = coefficients + trends + 1;
     let sets = components.len() / width;
     let mut least = vec![f64::INFINITY; sets];
-    for component in 0..width {
+    for component in 0..width - 1 {
         let values = || components[component..].iter().step_by(width);
         let mean = values().sum::<f64>() / sets as f64;
         let deviation =
@@ -155,8 +158,8 @@ pub(super) fn combine(
         let is_trend = component >= coefficients;
         let is_two_sided = is_trend && kernel == Kernel::Ranks;
         let weight = 0.5 / if is_trend { trends } else { coefficients } as f64;
-        for (least, value) in least.iter_mut().zip(values()) {
-            let z = (value - mean) / deviation;
+        for (least, set) in least.iter_mut().zip(components.chunks(width)) {
+            let z = (set[component] - mean) / deviation + set[width - 1];
             let tail = if is_two_sided { 2.0 * normal_tail(z.abs()) } else { normal_tail(z) };
             *least = least.min(tail / weight);
         }

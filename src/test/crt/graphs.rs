@@ -16,7 +16,7 @@ const LANES: usize = 16;
 /// Above this many rows in all threads together, draws go one at a time to save memory.
 const MOST_ROWS_IN_LANES: usize = 1 << 22;
 
-/// ξ for each k; for the adaptive test also ξ on x alone, and trends.
+/// ξ for each k; for the adaptive test also ξ on x alone, trends, and a bias to allow for.
 pub(super) struct GraphStatistic {
     response: Response,
     joint: Graph,
@@ -117,6 +117,10 @@ impl GraphStatistic {
                 trends.evaluate(kernel, runs, ranks, trend, &mut values[self.coefficients()..]);
             }
         }
+        if let Some(trends) = &self.trends {
+            let biases = values.chunks_mut(width).zip(draws.biases(&trends.features));
+            biases.for_each(|(values, bias)| values[width - 1] = bias);
+        }
         let side_by_side = aligned_rows::<N>(side_by_side, rows);
         interleave(ranks, side_by_side);
         let mut losses = |graph: &Graph| -> Vec<[f64; N]> {
@@ -196,7 +200,7 @@ impl Statistic for GraphStatistic {
     }
 
     fn width(&self) -> usize {
-        self.coefficients() + self.trends.as_ref().map_or(0, Trends::count)
+        self.coefficients() + self.trends.as_ref().map_or(0, |trends| trends.count() + 1)
     }
 
     fn combine(&self, components: Vec<f64>) -> Vec<f64> {

@@ -2,9 +2,13 @@
 
 use std::ops::Range;
 
+use rand::RngExt;
+use rand::distr::Open01;
+
 use crate::base::error::require;
 use crate::base::{Result, stream};
 use crate::numeric::simd::any;
+use crate::numeric::special::normal_quantile;
 use crate::test::sampler::{Draw, Sampler};
 
 /// Computes a statistic for a batch of draws, writing [`Statistic::width`] numbers for each.
@@ -81,6 +85,15 @@ impl Draws<'_> {
             "the sampler drew a missing value (NaN); check its parameters"
         );
         Ok(())
+    }
+
+    /// For each response, a standard normal multiple of the sampler's largest [`bias`](Sampler::bias) among
+    /// some `weights`. The observed y gets 0.
+    pub(crate) fn biases(&self, weights: &[Vec<f64>]) -> impl Iterator<Item = f64> {
+        let each = weights.iter().filter_map(|weights| Some(self.sampler?.bias(weights)));
+        let (bias, seed) = (each.fold(0.0, f64::max), !self.seed);
+        let normal = move |index: usize| normal_quantile(stream(seed, index as u64).sample(Open01));
+        self.indices.clone().map(move |index| if bias > 0.0 { bias * normal(index) } else { 0.0 })
     }
 
     /// Whether every response is the observed one in another order.

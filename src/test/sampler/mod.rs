@@ -70,6 +70,12 @@ pub trait Sampler: Sync {
         &[]
     }
 
+    /// By about how many standard errors the error of a learnt law may shift Σ weightᵢ·yᵢ. The default
+    /// statistic allows for that.
+    fn bias(&self, _weights: &[f64]) -> f64 {
+        0.0
+    }
+
     /// The permutation that this sampler is, which spares statistics the ranking of each draw.
     #[doc(hidden)]
     fn as_permutation(&self) -> Option<&Permutation> {

@@ -103,6 +103,19 @@ def test_level(model, fits):
     assert 0.025 < np.mean(np.array(pvalues) <= 0.05) <= 0.08
 
 
+@pytest.mark.parametrize("units", [1, 10], ids=["row maximum", "rescaled maximum"])
+def test_level_when_y_follows_the_largest_of_many_columns(units):
+    rng, pvalues = np.random.default_rng(3), []
+    for _ in range(50):
+        given = rng.normal(size=(15_000, 10))
+        x, y = 2 * given.max(axis=1) + rng.normal(size=(2, 15_000))
+        given *= float(units) ** np.arange(10)
+        options = {"sampler": Fitted(given[5000:], y[5000:]), "n_resamples": 39, "rng": rng}
+        for rows in np.arange(5000).reshape(10, 500):
+            pvalues.append(condep.crt(x[rows], y[rows], given=given[rows], **options).pvalue)
+    assert_level(pvalues)
+
+
 @pytest.mark.parametrize("noise", [0.5, 0.15])
 def test_level_when_y_is_rounded_and_nearly_determined(noise):
     rng, pvalues = np.random.default_rng(4), []

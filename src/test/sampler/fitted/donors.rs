@@ -5,6 +5,7 @@ use std::sync::Arc;
 use rand::Rng;
 use rayon::prelude::*;
 
+use super::drift::Drift;
 use super::response::ReferenceValues;
 use crate::base::memory::require_memory;
 use crate::base::rng::mix;
@@ -65,6 +66,7 @@ pub struct Donors {
     pub(super) pools: Vec<u32>,
     bits: u32,
     pub(super) observed: Vec<f64>,
+    pub(super) drift: Drift,
     pub(super) warnings: Vec<Warning>,
 }
 
@@ -72,7 +74,14 @@ impl Donors {
     /// With no pools yet.
     pub(super) fn new(response: &Arc<ReferenceValues>, observed: Vec<f64>) -> Self {
         let (response, bits) = (response.clone(), donor_bits(response));
-        Self { response, pools: Vec::new(), bits, observed, warnings: Vec::new() }
+        Self {
+            response,
+            pools: Vec::new(),
+            bits,
+            observed,
+            drift: Drift::default(),
+            warnings: Vec::new(),
+        }
     }
 
     /// Finds the donors of the tested rows, which have these `axes` and `centres`.
@@ -120,6 +129,10 @@ impl Sampler for Donors {
 
     fn check(&self, observed: &Column) -> Result<()> {
         require_length("given", self.observed.len(), observed.len())
+    }
+
+    fn bias(&self, weights: &[f64]) -> f64 {
+        self.drift.bias(weights)
     }
 
     fn warnings(&self) -> &[Warning] {

@@ -6,6 +6,7 @@
 mod checks;
 mod coverage;
 mod donors;
+mod drift;
 mod response;
 mod summary;
 
@@ -22,6 +23,7 @@ use crate::data::{Column, Table};
 use crate::numeric::sums::{mean_magnitude, sum_pairs};
 use coverage::{Coverage, known_values};
 use donors::Index;
+use drift::Drift;
 use response::ReferenceValues;
 use summary::{Summary, mean_variance};
 
@@ -191,7 +193,8 @@ impl Law {
              that suits the data, test fewer rows, or use ci_test",
             100.0 * self.missed_share
         );
-        let position = self.summary.locate(&coded, rows, monitor)?;
+        let (position, gains) = self.summary.locate(&coded, rows, monitor)?;
+        donors.drift = Drift { gains, reference_rows: response.rows() };
         let axes = self.summary.axes(&position);
         donors.fill(&self.index, &axes, &position.centres[0], monitor)?;
         if !y.is_constant() {

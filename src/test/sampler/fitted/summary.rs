@@ -1,7 +1,9 @@
 //! The few coordinates that place a row among the reference rows: the fitted centre and spread of
 //! y, and the ranks of the columns that matter most.
 
+use super::drift::ROWS_PER_COARSE;
 use super::response::ReferenceValues;
+use crate::base::parallel::join;
 use crate::base::{Monitor, Result};
 use crate::data::clusters::Clusters;
 use crate::data::gather;
@@ -21,6 +23,8 @@ const SPREAD_WEIGHT: f64 = 2.4;
 
 pub(super) struct Summary {
     centre: Fits,
+    /// The same from some of the rows.
+    coarse: Fits,
     /// Of the root of the size of the residuals, on `given` and the centre.
     spread: Option<Fits>,
     /// The root mean square of the residuals, which is the unit of centres and spreads.
@@ -49,8 +53,10 @@ impl Summary {
         let targets = Columns::from_fn(response.rows(), scores.len(), |at, out| {
             out.copy_from_slice(&scores[at])
         });
-        let (centre, residuals) =
-            training.fit_for_sampler(&targets, own_units(response).as_deref())?;
+        let (guide, rows) = (own_units(response), response.rows());
+        let fit = |rows: usize| training.fit_for_sampler(&targets, guide.as_deref(), rows);
+        let (whole, coarse) = join(20 * rows, || fit(rows), || fit(rows / ROWS_PER_COARSE));
+        let ((centre, residuals), (coarse, _)) = (whole?, coarse?);
         monitor.advance(1)?;
         let centres = training.fitted(&centre)?.into_vectors();
 
@@ -82,14 +88,26 @@ impl Summary {
         let with_levels = |&at: &usize| (at, level_ranks(&training, at, &scores[0]));
         let leading = columns.iter().take(MOST_AXES).map(with_levels).collect();
         let unit = mean_variance(&residuals).sqrt().max(1e-3);
-        let summary = Self { centre, spread, unit, leading };
+        let summary = Self { centre, coarse, spread, unit, leading };
         let ranks = summary.ranks(&training.design).unselect(&training.order).into_vectors();
         Ok((summary, Position { centres, spread: spreads, ranks }, residuals))
     }
 
-    pub fn locate(&self, given: &[Coded], rows: usize, monitor: &Monitor) -> Result<Position> {
+    /// Also returns the gains of a [`Drift`](super::drift::Drift).
+    pub fn locate(
+        &self,
+        given: &[Coded],
+        rows: usize,
+        monitor: &Monitor,
+    ) -> Result<(Position, Vec<Vec<f64>>)> {
         let design = self.centre.design_for(0, given, rows, monitor)?;
         let centres = self.centre.predict(&design, monitor)?.into_vectors();
+        let mut gains = self.coarse.predict(&design, monitor)?;
+        gains.for_each_mut(|at, out| {
+            out.iter_mut()
+                .zip(&centres[at])
+                .for_each(|(out, centre)| *out = (centre - *out) / self.unit);
+        });
         let predict = |spread: &Fits| {
             let centre = spread.design_for(
                 given.len(),
@@ -101,7 +119,10 @@ impl Summary {
         };
         let spread =
             self.spread.as_ref().map(predict).transpose()?.map(|fit| fit.column(0).to_vec());
-        Ok(Position { centres, spread, ranks: self.ranks(&design).into_vectors() })
+        Ok((
+            Position { centres, spread, ranks: self.ranks(&design).into_vectors() },
+            gains.into_vectors(),
+        ))
     }
 
     fn ranks(&self, design: &Design) -> Columns {
