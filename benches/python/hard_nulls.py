@@ -99,6 +99,16 @@ def heavy(z: Floats) -> Floats:
     return np.sinh(1.3 * z)
 
 
+def staggered(z: Floats) -> Floats:
+    return z + np.linspace(0, 2, z.shape[1])
+
+
+def rescaled_maximum(rng: Generator, rows: int = 3000) -> Sample:
+    """Each column has its own unit, so no order statistic of `given` is the confounder."""
+    x, y, given = shared(lambda z: 2 * z.max(axis=0), 8, rows, noise=1)(rng)
+    return x, y, given * 10.0 ** np.arange(8)
+
+
 NULLS: dict[str, Null] = {
     "jump": shared(lambda z: 4.0 * (z[0] > 0.2), 1),
     "cliff": shared(lambda z: 30.0 * (z[0] > 0.2), 2, 300),
@@ -131,6 +141,9 @@ NULLS: dict[str, Null] = {
     "nearly determined": shared(lambda z: 50 * np.sin(2 * z[0]) * z[1], 2, 500, noise=1),
     "steep logarithms": shared(lambda z: 4 * np.log(z).sum(axis=0), 10, noise=1, law=skewed),
     "row maximum": shared(lambda z: 2 * z.max(axis=0), 8, 2000, noise=1),
+    "row median": shared(lambda z: 3 * np.median(z, axis=0), 9, noise=1, link=lambda t: t > 0),
+    "unlike maximum": shared(lambda z: 1.5 * z.max(axis=0), 10, 1000, noise=1, law=staggered),
+    "rescaled maximum": rescaled_maximum,
     "patchwork": patchwork,
     "copied bands": copied_bands,
 }

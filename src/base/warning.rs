@@ -66,6 +66,13 @@ pub enum Warning {
          no others"
     )]
     BothDetermined,
+    /// What the fits miss of many conditioning columns could explain the dependence that was found.
+    #[error(
+        "given acts on both x and y through many columns, and the fits capture only part of that; \
+         what they miss could explain this dependence, so add known summaries of those columns to \
+         given, or use more rows"
+    )]
+    MayBeConfounded,
     /// Rows that follow each other are alike in both x and y.
     #[error(
         "rows that follow each other are alike in both x and y, so the p-value cannot be trusted; \

@@ -131,6 +131,7 @@ impl Quantiles {
         let top = (2 * ranked_among - 1) as f64;
         Numeric {
             values: located.details[rows.clone()].iter().map(|detail| detail[1].into()).collect(),
+            scale: self.scale,
             scores: interpolate(&self.scores, located, rows.clone()).collect(),
             ranks: self.ranks(located, rows).map(|rank| (rank * top + 0.5) as u32).collect(),
             ranked_among,

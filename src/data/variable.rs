@@ -16,6 +16,8 @@ pub(crate) enum Variable {
 pub(crate) struct Numeric {
     /// Centred and scaled by quantiles, so that no outlier changes the rest.
     pub values: Vec<f64>,
+    /// How the `values` were made, unless they are the scores.
+    pub scale: Option<RobustScale>,
     pub scores: Vec<f64>,
     /// 2·mid-rank − 1, which is below twice `ranked_among`.
     pub ranks: Vec<u32>,
@@ -72,7 +74,13 @@ impl Variable {
             Values::Categories { codes, levels } => {
                 Self::Factor(Factor::new(codes.clone(), *levels))
             }
-            _ => Self::Numeric(Numeric::new(&column.shifted_floats(), &Sorted::of(column), scores)),
+            _ => {
+                let shifted = column.shifted_floats();
+                let mut numeric = Numeric::new(&shifted, &Sorted::of(column), scores);
+                let origin = column.floats()[0] - shifted[0];
+                numeric.scale.iter_mut().for_each(|scale| scale.centre += origin / 2.0);
+                Self::Numeric(numeric)
+            }
         };
         column.recall(|kept| &kept.variable, make)
     }
@@ -121,7 +129,8 @@ impl Numeric {
     pub fn new(raw: &[f64], sorted: &Sorted, table: &NormalScores) -> Self {
         let rows = raw.len();
         let scores = table.of(sorted);
-        let values = standardized(raw, sorted).unwrap_or_else(|| scores.clone());
+        let scale = RobustScale::new(raw, sorted);
+        let values = scale.map_or_else(|| scores.clone(), |scale| scale.apply_to_all(raw));
         let row_at = |position: usize| sorted.order[position] as usize;
         let (mut log_slope, mut previous) = (0.0, 0);
         let knots = (rows / 5).clamp(1, 128);
@@ -134,13 +143,13 @@ impl Numeric {
                 previous = position;
             }
         }
-        Self { scores, log_slope, ..Self::ranked(values, sorted) }
+        Self { scores, scale, log_slope, ..Self::ranked(values, sorted) }
     }
 
     /// A column whose scores are never read. `None` if it is constant.
     pub fn unscored(raw: &[f64]) -> Option<Self> {
         let sorted = Sorted::new(raw);
-        Some(Self::ranked(standardized(raw, &sorted)?, &sorted))
+        Some(Self::ranked(RobustScale::new(raw, &sorted)?.apply_to_all(raw), &sorted))
     }
 
     fn ranked(values: Vec<f64>, sorted: &Sorted) -> Self {
@@ -152,6 +161,7 @@ impl Numeric {
             tie_chance: tie_chance(sorted),
             ranked_among: rows,
             values,
+            scale: None,
             scores: Vec::new(),
             log_slope: 0.0,
         }
@@ -169,15 +179,10 @@ pub(super) fn tie_chance(sorted: &Sorted) -> f64 {
     tied_pairs / (sorted.len() as f64).powi(2)
 }
 
-fn standardized(raw: &[f64], sorted: &Sorted) -> Option<Vec<f64>> {
-    let scale = RobustScale::new(raw, sorted)?;
-    Some(raw.iter().map(|&value| scale.apply(value)).collect())
-}
-
 /// The median, and a spread from the quantiles. Both are halved, as halves cannot overflow when
 /// subtracted.
 #[derive(Clone, Copy)]
-pub(super) struct RobustScale {
+pub(crate) struct RobustScale {
     centre: f64,
     spread: f64,
 }
@@ -194,6 +199,15 @@ impl RobustScale {
         let spread = spreads.into_iter().find(|&spread| spread > 0.0)?;
         let centre = half_at(last / 2) / 2.0 + half_at(last - last / 2) / 2.0;
         spreads[2].is_finite().then_some(Self { centre, spread })
+    }
+
+    /// The offset and the factor that turn its standard values into those of `other`.
+    pub fn onto(self, other: Self) -> [f64; 2] {
+        [(self.centre - other.centre) / other.spread, self.spread / other.spread]
+    }
+
+    fn apply_to_all(self, raw: &[f64]) -> Vec<f64> {
+        raw.iter().map(|&value| self.apply(value)).collect()
     }
 
     #[inline]

@@ -26,11 +26,17 @@ impl NormalEquations {
 
     /// Takes in at most a chunk of rows.
     pub fn add(&mut self, values: MatRef<'_, f64>, target: &[f64]) {
+        let terms = values.ncols();
+        self.add_terms(values);
+        add_inner(self.0.submatrix_mut(terms + 1, 1, 1, terms), column_of(target), values);
+    }
+
+    /// The same with no target.
+    pub fn add_terms(&mut self, values: MatRef<'_, f64>) {
         let (rows, terms) = values.shape();
         self.0[(0, 0)] += rows as f64;
         add_inner(self.0.submatrix_mut(1, 0, terms, 1), values, column_of(&[1.0; CHUNK][..rows]));
         add_lower(self.0.submatrix_mut(1, 1, terms, terms), values, values);
-        add_inner(self.0.submatrix_mut(terms + 1, 1, 1, terms), column_of(target), values);
     }
 
     /// A term that the earlier ones span gets a coefficient of 0.
@@ -56,6 +62,11 @@ impl NormalEquations {
 }
 
 impl Solution {
+    /// A term's coordinates on the constant, on each earlier term, and on its own direction.
+    pub fn coordinates(&self, term: usize) -> Vec<f64> {
+        self.factor.row(1 + term).iter().take(2 + term).copied().collect()
+    }
+
     /// The intercept, and then a coefficient for each term.
     pub fn coefficients(&self) -> Mat<f64> {
         let mut coefficients = column_of(&self.effects).to_owned();

@@ -1,5 +1,6 @@
 //! Orders, ties and ranks.
 
+mod across;
 mod buckets;
 mod key;
 mod lanes;
@@ -11,6 +12,7 @@ mod spread;
 
 use std::ops::Range;
 
+pub(crate) use across::sort_across;
 pub(crate) use key::Key;
 pub(crate) use lanes::sort_lanes;
 pub(crate) use ranker::Ranker;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bumps::Centres;
-use super::terms::{FENCE, Term, Terms, clip};
+use super::terms::{Comparable, FENCE, Term, Terms, clip};
 use crate::data::variable::{Factor, Numeric, Variable};
 use crate::numeric::sums::sum;
 use crate::regress::Aim;
@@ -282,6 +282,17 @@ impl Dictionary {
             .map(|term| self.add_product(Ingredient { term, mean: 0.0 }, other))
             .collect();
         self.chains.push(Chain { terms, source: Source::Modulated { column, term } });
+    }
+
+    /// Adds a chain of the order statistics of some columns, unless there is one.
+    pub fn add_ordered(&mut self, columns: Arc<Comparable>) {
+        let exists =
+            |term: &Term| matches!(term, Term::Ordered { columns: own, .. } if *own == columns);
+        if !self.terms.recipes.iter().any(exists) {
+            let add = |place| self.terms.add(Term::Ordered { columns: columns.clone(), place });
+            let terms = (0..columns.terms.len()).map(add).collect();
+            self.chains.push(Chain { terms, source: Source::Products });
+        }
     }
 
     /// Adds a chain of bumps over some numeric columns, unless there is one (`triple product`).

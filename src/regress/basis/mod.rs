@@ -14,6 +14,7 @@ mod dictionary;
 mod gram;
 mod indicators;
 mod levels;
+mod ordered;
 mod products;
 mod projection;
 mod pursuit;

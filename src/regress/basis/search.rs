@@ -6,7 +6,7 @@ use super::dictionary::{Chain, Ingredient, Source, first_bumps};
 use super::gram::Targets;
 use super::selection::with_margin;
 use super::terms::Term;
-use super::{Basis, products, pursuit, scan, seasons, slopes};
+use super::{Basis, ordered, products, pursuit, scan, seasons, slopes};
 use crate::base::Result;
 use crate::numeric::chunks::{Columns, chunks, map_jobs};
 use crate::numeric::sums::dot;
@@ -53,6 +53,11 @@ impl Basis<'_> {
         self.offer_products(&residuals, caution)?;
         let lacks_products = self.terms().len() > before;
         let harmonics = self.offer_steps(&residuals, caution)?;
+        if round == 0
+            && let Some(comparable) = ordered::promising(self, targets, &residuals)?
+        {
+            self.dictionary.add_ordered(comparable.into());
+        }
         let is_for_test = self.dictionary.aim != Aim::Prediction;
         if lacks_products {
             self.offer_modulated();
@@ -64,7 +69,6 @@ impl Basis<'_> {
             if round == 0 && self.dictionary.aim == Aim::Test {
                 self.offer_seasons(&residuals);
             }
-
             if round == 0 {
                 // The kept terms explain part of a curve along an index, and what they leave of it
                 // no longer follows the index. So this search reads the targets themselves.

@@ -9,6 +9,7 @@ use faer::{Mat, MatMut, MatRef};
 use crate::data::variable::{Factor, Numeric};
 use crate::numeric::chunks::{CHUNK, Lane, Lanes, chunks, lane_matrix};
 use crate::numeric::simd::vectorized;
+use crate::numeric::sort::sort_across;
 use crate::numeric::special::half_wave;
 
 /// Standard values beyond this are outliers, which must not set the scale of any term.
@@ -46,12 +47,36 @@ pub(super) enum Term {
     },
     /// The product of two terms, each less a constant.
     Product([usize; 2], [f64; 2]),
+    /// The value at this `place` when a row's values in some `columns` are sorted.
+    Ordered {
+        columns: Arc<Comparable>,
+        place: usize,
+    },
     /// (1 − d²/reach²)₊⁸, a cheap Gaussian, with d the distance from `centre`.
     Bump {
         coordinates: Arc<[usize]>,
         centre: Vec<f64>,
         reach: f64,
     },
+}
+
+/// Numeric columns that seem to be in the same units.
+#[derive(PartialEq)]
+pub(super) struct Comparable {
+    /// Their linear terms.
+    pub terms: Vec<usize>,
+    /// For each, the offset and the factor that put it on their common scale.
+    pub maps: Vec<[f64; 2]>,
+}
+
+impl Comparable {
+    /// Writes the terms' `values` on the common scale.
+    #[inline(always)]
+    pub fn write<'a>(&self, values: impl Iterator<Item = &'a [f64]>, lanes: &mut [Lane]) {
+        for ((lane, values), [offset, factor]) in lanes.iter_mut().zip(values).zip(&self.maps) {
+            map(lane, values, |value| offset + factor * value);
+        }
+    }
 }
 
 /// A weighted sum of terms.
@@ -80,6 +105,7 @@ impl Term {
             }
             Self::Product([left, right], _) => ([Some(*left), Some(*right), None], &[]),
             Self::Bump { coordinates, .. } => ([None; 3], coordinates),
+            Self::Ordered { columns, .. } => ([None; 3], &columns.terms),
             _ => ([None; 3], &[]),
         };
         few.into_iter().flatten().chain(many.iter().copied())
@@ -163,6 +189,7 @@ impl Terms {
         term: &Term,
         rows: Range<usize>,
         parent: impl Fn(usize) -> &'a [f64],
+        ordered: &mut OrderedLanes,
         out: &mut [f64],
     ) {
         match *term {
@@ -211,6 +238,16 @@ impl Terms {
                     *out = (left - left_shift) * (right - right_shift);
                 }
             }
+            Term::Ordered { ref columns, place } => {
+                if ordered.columns != Arc::as_ptr(columns) {
+                    ordered.columns = Arc::as_ptr(columns);
+                    ordered.lanes.resize(columns.terms.len(), [0.0; _]);
+                    columns
+                        .write(columns.terms.iter().map(|&term| parent(term)), &mut ordered.lanes);
+                    sort_across(&mut ordered.lanes);
+                }
+                map(out, &ordered.lanes[place], |value| value);
+            }
             Term::Bump { ref coordinates, ref centre, reach } => {
                 // Lanes are whole blocks long, so only the last write needs cutting short.
                 const BLOCK: usize = 64;
@@ -247,6 +284,13 @@ fn map<T: Copy>(out: &mut [f64], source: &[T], function: impl Fn(T) -> f64) {
     }
 }
 
+/// The order statistics of the latest `columns` in one chunk, as each term wants one of them.
+#[derive(Default)]
+struct OrderedLanes {
+    columns: *const Comparable,
+    lanes: Vec<Lane>,
+}
+
 /// The buffers for evaluating some terms, and those that they depend on.
 pub(crate) struct TermValues<'a> {
     terms: &'a Terms,
@@ -258,6 +302,7 @@ pub(crate) struct TermValues<'a> {
 impl TermValues<'_> {
     /// A lane for each wanted term, at no more than a chunk of rows.
     pub fn lanes(&mut self, rows: &Range<usize>) -> &mut [Lane] {
+        let mut ordered = OrderedLanes::default();
         vectorized(
             #[inline(always)]
             || {
@@ -269,7 +314,13 @@ impl TermValues<'_> {
                         Some(other) if other > slot => &late[other - slot - 1][..],
                         other => &early[other.unwrap_or(0)][..],
                     };
-                    self.terms.fill(term, rows.clone(), parent, &mut out[..rows.len()]);
+                    self.terms.fill(
+                        term,
+                        rows.clone(),
+                        parent,
+                        &mut ordered,
+                        &mut out[..rows.len()],
+                    );
                 }
             },
         );

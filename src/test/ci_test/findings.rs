@@ -15,6 +15,7 @@ use crate::data::clusters::Clusters;
 use crate::data::variable::{Factor, Variable};
 use crate::data::{Column, Table, gather, unselect};
 use crate::infer::{Correlation, cauchy_tail};
+use crate::numeric::special::{normal_quantile, normal_tail};
 use crate::regress::Aim;
 use crate::regress::basis::Basis;
 use crate::regress::strata::Strata;
@@ -22,6 +23,9 @@ use crate::regress::strata::Strata;
 /// The rows needed with nothing to condition on.
 pub(super) const FEWEST_ROWS: usize = 20;
 const NO_EVIDENCE: f64 = 0.01;
+/// Where neighbours see nothing, the bias may be this many times what is allowed for. Allowing for that much
+/// would leave no power when `given` acts through many smooth curves (`maximum of products`).
+const AT_WORST: f64 = 6.0;
 
 /// x and y as they were passed, and the numbers in them of the rows under test.
 #[derive(Clone, Copy)]
@@ -36,6 +40,8 @@ pub(super) struct Findings {
     /// Whether their kinds have x and y exchanged.
     swapped: bool,
     has_clusters: bool,
+    /// The factor by which a far larger allowance for the fits' errors would shrink a z-score.
+    fragility: f64,
     effect_size: f64,
     basis_size: usize,
     rows: usize,
@@ -112,6 +118,8 @@ impl Findings {
             parts,
             swapped,
             has_clusters: labelled.is_some(),
+            fragility: (1.0 + (AT_WORST * blindness * features.fit_error).powi(2) / (1.0 + doubt))
+                .sqrt(),
             effect_size,
             basis_size,
             rows,
@@ -154,6 +162,7 @@ impl Findings {
             self.pair = Some(pair);
         }
         self.parts.extend(other.parts.into_iter().map(align));
+        self.fragility = self.fragility.max(other.fragility);
         self.effect_size = self.effect_size.max(other.effect_size);
         self.basis_size = self.basis_size.max(other.basis_size);
         if self.warnings.is_empty() {
@@ -171,9 +180,12 @@ impl Findings {
             .map(|evidence| (oriented(evidence.kind), cauchy_tail(evidence.statistic)))
             .collect();
         components.sort_by_key(|component| component.0 as u8);
+        let pvalue = strongest.map_or(1.0, |_| cauchy_tail(statistic));
+        let mut warnings = self.warnings.clone();
+        warnings.extend(self.is_fragile(pvalue).then_some(Warning::MayBeConfounded));
         CiTestResult {
             statistic,
-            pvalue: strongest.map_or(1.0, |_| cauchy_tail(statistic)),
+            pvalue,
             kind: strongest.map(|evidence| oriented(evidence.kind)),
             components,
             effect_size: self.effect_size,
@@ -181,8 +193,14 @@ impl Findings {
             profile: None,
             basis_size: self.basis_size,
             n: self.rows,
-            warnings: self.warnings.clone(),
+            warnings,
         }
+    }
+
+    /// Whether a p-value is significant, but far from it at worst.
+    fn is_fragile(&self, pvalue: f64) -> bool {
+        pvalue <= 0.05
+            && 2.0 * normal_tail(normal_quantile(pvalue / 2.0).abs() / self.fragility) > 0.15
     }
 }
 

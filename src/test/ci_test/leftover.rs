@@ -9,10 +9,10 @@
 //! Sizes here are in standard errors of a correlation. Under independence, products of different
 //! rows are uncorrelated with those that are tested, so choosing by them does not bias the test.
 
-use super::correction::{Correction, subtract};
+use super::correction::Correction;
 use super::features::Features;
 use crate::data::clusters::Clusters;
-use crate::numeric::chunks::{Columns, map_jobs};
+use crate::numeric::chunks::Columns;
 use crate::numeric::sums::{dot, sum_pairs};
 use crate::regress::metric::Similarities;
 use crate::regress::smoother::Smoother;
@@ -33,11 +33,6 @@ const NEIGHBOR_NOISE: f64 = 0.2;
 /// is uncertain by `EXTRAPOLATION_ERROR` of itself (`storms`).
 const LEAST_SHARE: f64 = 0.45;
 const EXTRAPOLATION_ERROR: f64 = 0.4;
-/// Trees find only a part of a rough effect, and about this much again is left (`row maximum`).
-const UNSEEN_PER_FOUND: f64 = 0.7;
-/// But no more than a correlation of this size. On few rows or clusters they may fit noise that both sides share
-/// (`strong dependence`).
-const MOST_UNSEEN: f64 = 0.15;
 /// If each side is rough, they may share a bias of this variance without showing it (`diamonds`).
 const MOST_UNSHARED: f64 = 0.8;
 
@@ -56,8 +51,6 @@ pub(super) struct Leftover {
     /// What the strongest terms of the basis leave. The whole basis and the trees fit some noise, which
     /// makes neighbours disagree and hides what is left.
     pub residuals: Columns,
-    /// The trees' fits of those.
-    pub trees: Columns,
     pub similarities: Option<Similarities>,
     /// How far, from 0 to 1, the effects of `given` spread over too many columns for rows to be near.
     pub blindness: f64,
@@ -94,17 +87,13 @@ impl Leftover {
             .as_ref()
             .map_or(Prior::default(), |wide| self.prior(&pairs, features, wide, clusters));
         let near = if variance > 0.0 { smoother(NEIGHBOR_NOISE) } else { None };
-        let found = self.unseen(&pairs, near.as_ref().or(wide.as_ref()));
-        let unseen =
-            (UNSEEN_PER_FOUND * found).powi(2).min(MOST_UNSEEN.powi(2) * clusters.count() as f64)
-                + unshared;
-        let Some(smoother) = near else { return (None, unseen) };
+        let Some(smoother) = near else { return (None, unshared) };
         // The share of the bias that the neighbours see. The fits have taken the smoothest part.
         let share = smoother.closeness.powi(2).max(LEAST_SHARE);
         let strength = share * variance / (share * share * variance + smoother.noise);
         let kept = (1.0 - strength * share).powi(2) * variance;
         let doubt = (EXTRAPOLATION_ERROR * (strength - 1.0).max(0.0) * seen).powi(2);
-        (Some(Correction { smoother, strength }), kept + doubt + unseen)
+        (Some(Correction { smoother, strength }), kept + doubt + unshared)
     }
 
     fn pairs(&self, features: &Features) -> Vec<TestedPair> {
@@ -145,9 +134,6 @@ impl Leftover {
             clusters,
         );
         let bar = (SURE.powi(2) + 2.0 * libm::log(pairs.len() as f64)).sqrt();
-        // A distance under which few rows have neighbours was most likely fitted to noise.
-        let concentration =
-            libm::log(dot(&smoother.degrees, &smoother.degrees) / self.residuals.rows as f64);
         // A fit passes some of each row's noise to its neighbours with the sign reversed. So a true
         // dependence shows among them too, by up to about this share of itself (`pairs`).
         let inflation = features.inflation.column(0);
@@ -160,7 +146,7 @@ impl Leftover {
                 let opposed = (-before.signum() * dot(x, y)).max(0.0) / (x.len() as f64).sqrt();
                 let [a, b] = pair.residuals.map(|at| self.residuals.column(at));
                 let correlation = dot(a, b).abs() / (dot(a, a) * dot(b, b)).sqrt().max(1e-20);
-                let bar = bar * correlation.hypot(1.0) + OPTIMISM * correlation + concentration;
+                let bar = bar * correlation.hypot(1.0) + OPTIMISM * correlation;
                 let sure = (before.abs() - bar * error - echo * opposed).max(0.0);
                 let seen = (after * before.signum() - echo * opposed).max(0.0);
                 (PRIOR_SCALE * sure * (seen + LEAST_SEEN * error), seen)
@@ -180,31 +166,6 @@ impl Leftover {
         });
         let unshared = (1.0 - smoother.closeness) * (PRIOR_SCALE * x * y).min(MOST_UNSHARED);
         Prior { variance, seen, unshared }
-    }
-
-    /// The largest covariance of the trees' fits that comparing neighbours would not have removed.
-    fn unseen(&self, pairs: &[TestedPair], smoother: Option<&Smoother>) -> f64 {
-        let rows = self.trees.rows as f64;
-        let left = |at: usize| {
-            sum_pairs(self.residuals.column(at), self.trees.column(at), |r, t| (r - t) * (r - t))
-        };
-        let lefts =
-            map_jobs(self.trees.width(), self.trees.rows, |at| (left(at) / rows).max(1e-20).sqrt());
-        let mut trees = self.trees.clone();
-        trees.for_each_mut(|at, fit| fit.iter_mut().for_each(|fit| *fit /= lefts[at]));
-        let mut rests = trees.clone();
-        if let Some(smoother) = smoother {
-            let correction = |at: usize, fit: &mut [f64]| {
-                if self.origins[at].side == 0 && fit.iter().any(|&fit| fit != 0.0) {
-                    subtract(smoother, 1.0, fit);
-                }
-            };
-            rests.for_each_mut(correction);
-        }
-        let covariance = |&TestedPair { residuals: [x, y], .. }: &TestedPair| {
-            dot(rests.column(x), trees.column(y)).abs()
-        };
-        pairs.iter().map(covariance).fold(0.0, f64::max) / rows.sqrt()
     }
 }
 

@@ -10,7 +10,7 @@ use crate::numeric::sums::dot;
 /// Residuals of this typical size, in standard units, leave about 2% of the variance. The allowance for
 /// the errors of the fits fades from there on, as the noise then sets how good a fit can be.
 const SMALL: f64 = 0.1;
-/// The same allowance, with this weight, stands in where neighbours can see nothing (`row maximum`).
+/// The same allowance, with this weight, stands in where neighbours can see nothing (`rescaled maximum`).
 const WHEN_BLIND: f64 = 0.5;
 /// About this share of the terms were too weak to be in the fit that made the residuals.
 const WEAK_SHARE: f64 = 0.7;

@@ -3,6 +3,7 @@
 import pickle
 import signal
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,42 @@ def test_small_groups_and_a_covariate_may_act_through_a_link(link):
         return *map(link, latent), pd.DataFrame({"group": pd.Categorical(group), "z": z})
 
     assert_level(pvalues(draw, 500))
+
+
+@pytest.mark.parametrize("name", LINKS)
+def test_a_link_leaves_power_in_small_groups(name):
+    def draw(rng):
+        group, (z, u, v) = np.arange(4000) // 4, rng.normal(size=(3, 4000))
+        shared = rng.normal(size=1000)[group] + z
+        given = pd.DataFrame({"group": pd.Categorical(group), "z": z})
+        return LINKS[name](shared + u), LINKS[name](shared + 0.15 * u + v), given
+
+    assert np.mean(pvalues(draw, 40) <= 0.05) > 0.7
+
+
+@pytest.mark.parametrize("dtype", [float, int])
+@pytest.mark.parametrize("summary", [np.min, np.median, np.ptp])
+def test_order_statistics_of_some_columns_are_removed_and_leave_power(summary, dtype):
+    rng = np.random.default_rng(3)
+    given = np.rint(100 * rng.normal(size=(4000, 12)) + 20 * np.arange(12)).astype(dtype)
+    shared, (u, v) = (
+        summary(given[:, :9], axis=1) / 20 + given[:, 10] / 200,
+        rng.normal(size=(2, 4000)),
+    )
+    assert abs(ci_test(shared + u, shared + v, given=given).partial_correlation) < 0.04
+    assert ci_test(shared + u, shared + v + u / 10, given=given).pvalue < 1e-4
+
+
+def test_a_confounder_that_no_fit_captures_seldom_rejects_without_a_warning():
+    # The maximum of products.
+    null = hard_nulls.shared(lambda z: (z * np.roll(z, 1, axis=0)).max(axis=0), 10, 2000, noise=1)
+    rng, silent = np.random.default_rng(4), []
+    for x, y, given in (null(rng) for _ in range(60)):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            rejects = ci_test(x, y, given=given).pvalue <= 0.05
+        assert all("could explain" in str(warning.message) and rejects for warning in caught)
+        silent.append(rejects and not caught)
+    assert np.mean(silent) < 0.15
 
 
 @pytest.mark.parametrize("groups", [1, 3])
