@@ -125,3 +125,16 @@ def quadratic_functional(
     basis_size: int | None,
     runtime: Runtime,
 ) -> tuple[Floats, int, list[str]]: ...
+
+# Whether the measure is ξ, the clusters, and a function that fits and returns one that predicts.
+_ShareOptions = tuple[
+    bool, Table | None, Callable[[Floats, Floats], Callable[[Floats], Floats]] | None
+]
+
+def explained(
+    runtime: Runtime, tables: _Tables, options: _ShareOptions
+) -> tuple[Floats, list[str]]: ...
+def importance(
+    runtime: Runtime, tables: _Tables, options: _ShareOptions, groups: Sequence[Sequence[int]]
+) -> tuple[Floats, Floats, list[list[int]], list[str]]: ...
+def share_intervals(packed: Floats, level: float) -> tuple[Floats, Floats]: ...

@@ -94,6 +94,10 @@ pub fn regression(x: &PyTable) -> f64 {
     200.0 * x.cells()
 }
 
+pub fn explained(x: &PyTable, given: &PyTable) -> f64 {
+    15.0 * (regression(x) + regression(given))
+}
+
 pub fn prediction(x: &PyTable) -> f64 {
     30.0 * x.cells()
 }

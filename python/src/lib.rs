@@ -8,6 +8,7 @@ mod covariance;
 mod crt;
 mod error;
 mod estimates;
+mod explained;
 mod fitted;
 mod foci;
 mod learner;
@@ -42,6 +43,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     sampler::register(module)?;
     covariance::register(module)?;
     estimates::register(module)?;
+    explained::register(module)?;
     quadratic::register(module)?;
     sir::register(module)?;
     sobol::register(module)?;

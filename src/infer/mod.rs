@@ -22,5 +22,6 @@ pub(crate) use pairs::{Clique, Pairs, Run};
 pub use pvalues::Adjustment;
 pub(crate) use pvalues::{cauchy_statistic, cauchy_tail};
 pub use scores::Scores;
+pub(crate) use scores::student_quantile;
 pub(crate) use shape::Shape;
 pub(crate) use sum_law::SumLaw;

@@ -103,16 +103,20 @@ impl Scores {
 
     /// The p-value for a true value of 0, against any other.
     pub fn pvalue(&self) -> f64 {
-        (2.0 * self.tail(self.value.abs())).min(1.0)
+        (2.0 * self.tail(self.value.abs() / self.estimate().standard_error)).min(1.0)
     }
 
     /// The p-value for a true value of at most 0, against a positive one.
     pub fn pvalue_positive(&self) -> f64 {
-        self.tail(self.value)
+        self.tail_with_error(self.estimate().standard_error)
     }
 
-    fn tail(&self, value: f64) -> f64 {
-        let t = value / self.estimate().standard_error;
+    /// The same with another standard error.
+    pub(crate) fn tail_with_error(&self, standard_error: f64) -> f64 {
+        self.tail(self.value / standard_error)
+    }
+
+    fn tail(&self, t: f64) -> f64 {
         // Scores that are all 0 are no evidence.
         student(self.degrees()).ok().filter(|_| !t.is_nan()).map_or(1.0, |law| law.sf(t))
     }
@@ -134,7 +138,7 @@ fn student(degrees: f64) -> Result<StudentsT> {
 }
 
 /// How many standard errors a two-sided interval reaches.
-pub(super) fn student_quantile(confidence_level: f64, degrees: f64) -> Result<f64> {
+pub(crate) fn student_quantile(confidence_level: f64, degrees: f64) -> Result<f64> {
     /// Beyond this the law is normal to four digits, and its quantile is slow to find.
     const MOST_DEGREES: f64 = 1e5;
     Ok(student(degrees.min(MOST_DEGREES))?.inverse_cdf(1.0 - tail_chance(confidence_level)?))

@@ -93,6 +93,10 @@ impl CellEffects {
         Ok(Self(groupings))
     }
 
+    pub fn reads(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().flat_map(|(columns, _)| columns).copied()
+    }
+
     pub fn add_to(&self, design: &Design, predictions: &mut [f64]) {
         for (columns, effects) in &self.0 {
             for (prediction, key) in predictions.iter_mut().zip(keys(design, columns, design.rows))

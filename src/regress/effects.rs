@@ -74,6 +74,10 @@ impl LevelEffects {
         Ok(Self(effects.filter(|(_, effects)| !effects.is_empty()).collect()))
     }
 
+    pub fn reads(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|(column, _)| *column)
+    }
+
     pub fn add_to(&self, design: &Design, predictions: &mut [f64]) {
         for (column, effects) in &self.0 {
             for (prediction, &code) in predictions.iter_mut().zip(&design.inputs[*column].codes) {

@@ -77,6 +77,10 @@ impl Expansion {
         })
     }
 
+    pub fn reads(&self) -> impl Iterator<Item = usize> {
+        self.recipes.reads().map(|at| self.columns[at])
+    }
+
     /// Calls `visit(rows, values)` with the values of the terms at each chunk of some `rows`.
     fn for_each_chunk(
         &self,

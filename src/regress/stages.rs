@@ -50,6 +50,11 @@ pub(super) fn standardized(values: &[f64]) -> (Vec<f64>, TargetUnits) {
     (values, TargetUnits { factor, mean, deviation })
 }
 
+/// [`standardized`], without the way back.
+pub(crate) fn standard_units(values: &[f64]) -> Vec<f64> {
+    standardized(values).0
+}
+
 impl Stages {
     /// Also returns the residuals.
     fn fit(
@@ -112,6 +117,14 @@ impl Fits {
         });
         let (targets, residuals) = fits.into_iter().collect::<Result<_>>()?;
         Ok((Self { predictors: design.predictors.clone(), targets }, residuals))
+    }
+
+    /// The columns of the design that may move a prediction, with repeats.
+    pub fn reads(&self) -> impl Iterator<Item = usize> {
+        let read = self.targets.iter().flat_map(|Stages { expansion, effects, trees, cells, .. }| {
+            expansion.reads().chain(effects.reads()).chain(trees.reads()).chain(cells.reads())
+        });
+        read.filter(|&column| column < self.predictors.len())
     }
 
     /// The design of some later rows. Their `columns` stand for those of the fit from `first` on.

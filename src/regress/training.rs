@@ -5,6 +5,7 @@ use rand::seq::SliceRandom;
 use super::Aim;
 use super::design::Design;
 use super::expansion::main_effects;
+use super::folds::FOLDS;
 use super::stages::{Fits, standardized};
 use super::trees::BoostedTrees;
 use crate::base::memory::require_memory;
@@ -14,8 +15,6 @@ use crate::data::schema::Coded;
 use crate::data::{gather, unselect};
 use crate::numeric::chunks::Columns;
 use crate::numeric::sums::sum_pairs;
-
-const FOLDS: usize = 5;
 
 /// Targets and results are in the caller's order of the rows. Inside, the clusters are shuffled,
 /// so that any stretch of rows is a random sample of them.

@@ -93,10 +93,15 @@ def covariance(method, **seed):
 
 
 TEST = ("statistic", "pvalue")
+SHARE = ("estimate", "standard_error", "pvalue")
 MOMENTS_OF_X = {"ranks_x": False, "takes_x_labels": False}
 METHODS = [
     Method(
         "xi", condep.xi, ("statistic",), lambda result: result.statistic > 0.25, is_conditional=True
+    ),
+    *(
+        Method(function.__name__, function, SHARE, rejects, is_conditional=True, ranks_x=False)
+        for function in (condep.explained, condep.importance)
     ),
     Method("chatterjee", condep.chatterjee, TEST, rejects),
     Method("foci", condep.foci, ("selected", "scores"), lambda result: len(result.names) > 0),

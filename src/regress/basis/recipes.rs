@@ -47,6 +47,14 @@ impl Recipes {
         terms
     }
 
+    /// The positions of the columns that the kept terms read.
+    pub fn reads(&self) -> impl Iterator<Item = usize> {
+        let (numerics, factors) = self.needs();
+        let mut needs = [factors.into_iter(), numerics.into_iter()];
+        (0..self.is_numeric.len())
+            .filter(move |&at| needs[usize::from(self.is_numeric[at])].next() == Some(true))
+    }
+
     /// Which numeric columns, and which factors, the kept terms read.
     fn needs(&self) -> (Vec<bool>, Vec<bool>) {
         let observed = self.is_numeric.iter().filter(|&&is_numeric| is_numeric).count();

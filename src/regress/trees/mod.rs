@@ -122,6 +122,11 @@ impl BoostedTrees {
         Ok(Self { trees, earlier: quantiles, optimism })
     }
 
+    /// The column of each split. One past the design's is the earlier fit.
+    pub fn reads(&self) -> impl Iterator<Item = usize> {
+        self.trees.iter().flat_map(|tree| &tree.forks).map(|fork| fork.column)
+    }
+
     pub fn add_to(
         &self,
         design: &Design,
