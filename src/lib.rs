@@ -33,13 +33,15 @@ pub use measure::covariance::standard::Centre;
 pub use measure::covariance::{
     ConditionalCovariance, ConditionalCovarianceResult, CovarianceMethod,
 };
-pub use measure::explained::{Explained, ExplainedResult, ImportanceResult, Measure, Share};
 pub use measure::quadratic::{QuadraticFunctional, QuadraticFunctionalResult};
 pub use measure::{Chatterjee, ChatterjeeMatrix, ChatterjeeResult, Xi, XiResult};
 pub use neighbors::Ties;
 pub use reduce::sir::{Sir, SirResult, project};
 pub use regress::{Learner, Predict, Regression, Regressor};
 pub use select::foci::{Foci, FociResult, Stop};
+pub use sensitivity::explained::{
+    Explained, ExplainedResult, ExplainedShare, ImportanceResult, Measure,
+};
 pub use sensitivity::sobol::{Sobol, SobolResult};
 pub use test::binned::BinnedTest;
 pub use test::ci_test::{Along, CiTest, CiTestResult, CiTester, Dependence, Profile, ProfileBin};

@@ -6,8 +6,8 @@ from condep._core import __version__
 from condep._infer.estimates import ConfidenceInterval
 from condep._measure.chatterjee import ChatterjeeResult, chatterjee
 from condep._measure.covariance import ConditionalCovarianceResult, conditional_covariance
-from condep._measure.explained import ExplainedResult, explained
-from condep._measure.importance import ImportanceResult, importance
+from condep._sensitivity.explained import ExplainedResult, explained
+from condep._sensitivity.importance import ImportanceResult, importance
 from condep._measure.quadratic import QuadraticFunctionalResult, quadratic_functional
 from condep._measure.xi import XiResult, xi
 from condep._reduce.sir import SirResult, sir

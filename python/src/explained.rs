@@ -1,6 +1,6 @@
 //! `explained` and `importance`.
 
-use condep::{Error, Explained, Measure, Predict, Regressor, Share};
+use condep::{Error, Explained, ExplainedShare, Measure, Predict, Regressor};
 use ndarray::{Array2, ArrayView1, ArrayView2};
 use numpy::{IntoPyArray, PyReadonlyArray1, PyReadonlyArray2, ToPyArray};
 use pyo3::exceptions::PyValueError;
@@ -50,10 +50,11 @@ impl Options<'_> {
 }
 
 /// One share in each row, which Python can pickle and hand back to [`share_intervals`].
-fn pack<'py>(py: Python<'py>, shares: &[Share]) -> Matrix<'py> {
-    let row = |&Share { value, standard_error, pvalue, range, degrees }: &Share| {
-        [value, standard_error, pvalue, range.0, range.1, degrees]
-    };
+fn pack<'py>(py: Python<'py>, shares: &[ExplainedShare]) -> Matrix<'py> {
+    let row =
+        |&ExplainedShare { value, standard_error, pvalue, range, degrees }: &ExplainedShare| {
+            [value, standard_error, pvalue, range.0, range.1, degrees]
+        };
     Array2::from(Vec::from_iter(shares.iter().map(row))).into_pyarray(py)
 }
 
@@ -66,7 +67,7 @@ fn share_intervals<'py>(
         let [value, standard_error, pvalue, least, most, degrees] = row.to_vec()[..] else {
             return Err(PyValueError::new_err("these are not packed shares"));
         };
-        let share = Share { value, standard_error, pvalue, range: (least, most), degrees };
+        let share = ExplainedShare { value, standard_error, pvalue, range: (least, most), degrees };
         share.confidence_interval(level).map_err(to_python)
     };
     let (low, high): (Vec<f64>, Vec<f64>) =

@@ -75,7 +75,8 @@ pub(crate) fn break_ties<'a>(
     for variable in variables {
         monitor.check()?;
         let keys = variable.keys();
-        if variable.distinct() == keys.len() && order.distinct() == 1 {
+        let is_ranked = matches!(variable, Variable::Numeric(_));
+        if is_ranked && variable.distinct() == keys.len() && order.distinct() == 1 {
             // Untied ranks already say where each row goes.
             *order = Sorted::from_places(keys.iter().map(|rank| rank / 2));
         } else {

@@ -108,15 +108,11 @@ impl Scores {
 
     /// The p-value for a true value of at most 0, against a positive one.
     pub fn pvalue_positive(&self) -> f64 {
-        self.tail_with_error(self.estimate().standard_error)
+        self.tail(self.value / self.estimate().standard_error)
     }
 
-    /// The same with another standard error.
-    pub(crate) fn tail_with_error(&self, standard_error: f64) -> f64 {
-        self.tail(self.value / standard_error)
-    }
-
-    fn tail(&self, t: f64) -> f64 {
+    /// The chance of a larger t statistic.
+    pub(crate) fn tail(&self, t: f64) -> f64 {
         // Scores that are all 0 are no evidence.
         student(self.degrees()).ok().filter(|_| !t.is_nan()).map_or(1.0, |law| law.sf(t))
     }

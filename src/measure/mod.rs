@@ -2,7 +2,6 @@
 
 mod chatterjee;
 pub(crate) mod covariance;
-pub(crate) mod explained;
 mod graph_pairs;
 pub(crate) mod loss;
 pub(crate) mod quadratic;

@@ -20,9 +20,9 @@ const PENALTY: f64 = 0.05;
 
 /// Places a prediction on [0, 1], halfway between its rank and its place in the range. Ranks alone
 /// would spend all knots on the near-zero chances of a rare class.
-struct Ruler(Vec<f64>);
+struct Placing(Vec<f64>);
 
-impl Ruler {
+impl Placing {
     const STEPS: usize = 128;
 
     fn new(values: &[f64]) -> Self {
@@ -76,12 +76,12 @@ struct Splines {
 }
 
 pub(crate) struct Calibration {
-    rulers: Vec<Ruler>,
+    placings: Vec<Placing>,
     splines: Splines,
 }
 
 /// For each fold, its rows' places, and their features one row after another.
-type Points = Vec<(Vec<[f64; 2]>, Vec<f64>)>;
+type FoldPoints = Vec<(Vec<[f64; 2]>, Vec<f64>)>;
 
 impl Calibration {
     /// `features(row, out)` writes the `width` features of a row.
@@ -92,19 +92,19 @@ impl Calibration {
         folds: &Folds,
         training: Training,
     ) -> Self {
-        let rulers = Vec::from_iter(predictions.iter().map(|values| Ruler::new(values)));
-        let points = Points::from_iter((0..FOLDS).map(|fold| {
+        let placings = Vec::from_iter(predictions.iter().map(|values| Placing::new(values)));
+        let points = FoldPoints::from_iter((0..FOLDS).map(|fold| {
             let rows = folds.rows(fold);
             let rows = rows.clone().step_by(rows.len().div_ceil(MOST_ROWS_PER_FOLD));
             let mut values = vec![0.0; rows.len() * width];
             rows.clone().zip(values.chunks_mut(width)).for_each(|(row, out)| features(row, out));
-            (rows.map(|row| places(&rulers, predictions, row)).collect(), values)
+            (rows.map(|row| places(&placings, predictions, row)).collect(), values)
         }));
         let rows = predictions[0].len() * training as usize / FOLDS;
         let most = (rows / ROWS_PER_COEFFICIENT).clamp(2, MOST_COEFFICIENTS);
         let mut splines = Splines::new([1, 1], &points, width, training);
         // Each prediction in turn gets the best number of knots, and the first then has another turn.
-        for &turn in if rulers.len() == 1 { &[0][..] } else { &[0, 1, 0] } {
+        for &turn in if placings.len() == 1 { &[0][..] } else { &[0, 1, 0] } {
             let (mut knots, mut failures) = (splines.knots, 0);
             let before = knots[turn];
             for count in KNOTS.into_iter().filter(|&count| 2 * count > before && count != before) {
@@ -121,21 +121,21 @@ impl Calibration {
                 break;
             }
         }
-        Self { rulers, splines }
+        Self { placings, splines }
     }
 
     /// Writes the mean of the features at one `row` of some `predictions` that are for `fold`.
     pub fn mean(&self, fold: usize, predictions: &[Vec<f64>], row: usize, out: &mut [f64]) {
         let Splines { knots, coefficients, .. } = &self.splines;
         out.fill(0.0);
-        for (at, weight) in hats(*knots, places(&self.rulers, predictions, row)) {
+        for (at, weight) in hats(*knots, places(&self.placings, predictions, row)) {
             add_scaled(out, weight, coefficients[fold].col_as_slice(at));
         }
     }
 }
 
-fn places(rulers: &[Ruler], predictions: &[Vec<f64>], row: usize) -> [f64; 2] {
-    [0, 1].map(|at| rulers.get(at).map_or(0.0, |ruler| ruler.place(predictions[at][row])))
+fn places(placings: &[Placing], predictions: &[Vec<f64>], row: usize) -> [f64; 2] {
+    [0, 1].map(|at| placings.get(at).map_or(0.0, |placing| placing.place(predictions[at][row])))
 }
 
 fn add_scaled(total: &mut [f64], weight: f64, values: &[f64]) {
@@ -145,7 +145,7 @@ fn add_scaled(total: &mut [f64], weight: f64, values: &[f64]) {
 }
 
 impl Splines {
-    fn new(knots: [usize; 2], points: &Points, width: usize, training: Training) -> Self {
+    fn new(knots: [usize; 2], points: &FoldPoints, width: usize, training: Training) -> Self {
         let size = knots[0] * knots[1];
         let sums = Vec::from_iter(points.iter().map(|(places, features)| {
             let (mut gram, mut totals) = (Mat::<f64>::zeros(size, size), Mat::zeros(width, size));
@@ -172,7 +172,8 @@ impl Splines {
             });
             let fitted = product(coefficients.as_ref(), sums[fold].0.as_ref());
             for at in 0..size {
-                let with = |other: &Mat<f64>| dot(coefficients.col_as_slice(at), other.col_as_slice(at));
+                let with =
+                    |other: &Mat<f64>| dot(coefficients.col_as_slice(at), other.col_as_slice(at));
                 error += with(&fitted) - 2.0 * with(&sums[fold].1);
             }
             coefficients

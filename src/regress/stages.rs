@@ -121,9 +121,10 @@ impl Fits {
 
     /// The columns of the design that may move a prediction, with repeats.
     pub fn reads(&self) -> impl Iterator<Item = usize> {
-        let read = self.targets.iter().flat_map(|Stages { expansion, effects, trees, cells, .. }| {
-            expansion.reads().chain(effects.reads()).chain(trees.reads()).chain(cells.reads())
-        });
+        let read =
+            self.targets.iter().flat_map(|Stages { expansion, effects, trees, cells, .. }| {
+                expansion.reads().chain(effects.reads()).chain(trees.reads()).chain(cells.reads())
+            });
         read.filter(|&column| column < self.predictors.len())
     }
 

@@ -1,3 +1,4 @@
 //! Sensitivity analysis.
 
+pub(crate) mod explained;
 pub(crate) mod sobol;

@@ -12,7 +12,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
-from contract import FITTED, METHODS, QUADRATIC
+from contract import FITTED, METHODS, QUADRATIC, TEST
 
 import condep
 
@@ -154,7 +154,7 @@ def test_an_outlier_moves_a_rank_or_is_pointed_out(method):
     x, noise, given = normal(6)
     y = x + 0.3 * noise
     wild_x, wild_y = np.where(x == x.max(), 1e9, x), np.where(y == y.max(), 1e9, y)
-    if method.name == "ci_test":
+    if method.name in ("ci_test", "explained", "importance"):
         assert method.finds(method(wild_x, wild_y, given))
     elif method.ranks_x and method.ranks_y:
         same(method.answer(wild_x, wild_y, given), method.answer(x, y, given))
@@ -309,10 +309,10 @@ def test_constant_y(method):
     try:
         result = method(x, np.ones(N), given)
     except ValueError as error:
-        assert "pvalue" not in method.fields
+        assert method.fields != TEST
         assert "constant" in str(error)  # noqa: PT017
     else:
-        assert method.name != "xi"
+        assert method.name not in ("xi", "explained", "importance")
         assert result.pvalue == 1 if "pvalue" in method.fields else not method.finds(result)
 
 

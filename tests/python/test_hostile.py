@@ -37,6 +37,8 @@ FEWER_ANSWERS = {
     "ci_test": 90,
     "covariance-auto": 90,
     "covariance-paper": 90,
+    "explained": 90,
+    "importance": 90,
     "sir": 90,
     "sobol": 90,
     "Fitted": 12,

@@ -1,5 +1,6 @@
 //! How much x tells about y, with an interval: one minus a ratio of two held-out losses.
 
+mod confirm;
 mod contrast;
 mod copies;
 mod cross_fit;
@@ -17,10 +18,12 @@ use crate::data::{Column, Table};
 use crate::infer::Adjustment;
 use crate::numeric::chunks::map_jobs;
 use crate::regress::Regressor;
+use crate::test::ci_test::CiTest;
+use confirm::{confirm, rivals};
 use contrast::{Contrast, FullFit};
 pub use outcome::Measure;
 use sample::FoldedSample;
-pub use share::Share;
+pub use share::ExplainedShare;
 
 /// Options for the share of what `given` leaves unexplained in y that x explains.
 ///
@@ -55,7 +58,7 @@ pub struct Explained {
 #[non_exhaustive]
 pub struct ExplainedResult {
     /// The estimate, with its uncertainty.
-    pub share: Share,
+    pub share: ExplainedShare,
     /// The number of rows.
     pub n: usize,
     /// Doubts about the data.
@@ -67,7 +70,7 @@ pub struct ExplainedResult {
 #[non_exhaustive]
 pub struct ImportanceResult {
     /// The estimate for each, with its uncertainty.
-    pub shares: Vec<Share>,
+    pub shares: Vec<ExplainedShare>,
     /// Their p-values, adjusted for the false discovery rate.
     pub qvalues: Vec<f64>,
     /// Sets of near-copies, by position in `shares`, that tell about y but hide each other. Each is
@@ -110,14 +113,15 @@ impl Explained {
     ///
     /// # Errors
     ///
-    /// With fewer than 20 rows or 10 clusters, or if y is constant or has missing rows. For
-    /// [`Measure::Variance`], also if it has an infinite value.
+    /// With fewer than 20 rows or 10 clusters, if y is constant or has missing rows, or if a value is
+    /// infinite. ξ allows that in y.
     pub fn compute(&self, x: &Table, y: &Table, given: &Table) -> Result<ExplainedResult> {
         let sample = self.sample([x, y, given])?;
         self.monitor.expect(FullFit::STEPS * if given.width() == 0 { 1 } else { 2 });
         let columns = Vec::from_iter(0..x.width());
-        let Contrast { share, warning, .. } =
+        let Contrast { mut share, warning, .. } =
             FullFit::new(&sample, &self.monitor)?.contrast(&columns, true)?;
+        confirm(&mut share, &self.test(), [x, y, given])?;
         let warnings = sample.warnings.into_iter().chain(warning).collect();
         Ok(ExplainedResult { share, n: sample.rows, warnings })
     }
@@ -149,12 +153,24 @@ impl Explained {
             self.monitor.advance(1).and_then(|()| fit.contrast(&groups[at], false))
         });
         let contrasts = contrasts.into_iter().collect::<Result<Vec<_>>>()?;
-        let shares = Vec::from_iter(contrasts.iter().map(|contrast| contrast.share));
+        let shares = map_jobs(groups.len(), usize::MAX, |at| {
+            let (mut share, rivals) =
+                (contrasts[at].share, x.pick(&rivals(at, &groups, &contrasts))?);
+            let known = Table::new(rivals.columns().iter().chain(given.columns()).cloned())?;
+            confirm(&mut share, &self.test(), [&x.pick(&groups[at])?, y, &known]).map(|()| share)
+        });
+        let shares = shares.into_iter().collect::<Result<Vec<_>>>()?;
         let pvalues = Vec::from_iter(shares.iter().map(|share| share.pvalue));
         let qvalues = Adjustment::BenjaminiHochberg.apply(&pvalues)?;
         let hidden = copies::hidden_sets(&fit, &sample.inputs, &groups, &contrasts, &qvalues)?;
-        let warnings = sample.warnings.clone();
+        let doubt = contrasts.iter().find_map(|contrast| contrast.warning.clone());
+        let warnings = sample.warnings.iter().cloned().chain(doubt).collect();
         Ok(ImportanceResult { shares, qvalues, hidden, n: sample.rows, warnings })
+    }
+
+    fn test(&self) -> CiTest {
+        let test = CiTest::new().monitor(&self.monitor.quiet());
+        self.clusters.iter().fold(test, CiTest::clusters)
     }
 
     fn sample(&self, tables: [&Table; 3]) -> Result<FoldedSample> {

@@ -5,6 +5,7 @@
 
 use super::cross_fit::{Averaged, CrossFit};
 use super::sample::FoldedSample;
+use super::share::NEGLIGIBLE;
 use crate::base::Result;
 use crate::infer::Scores;
 use crate::numeric::sums::{dot, sum};
@@ -27,7 +28,8 @@ pub(super) fn pvalue(
             let residuals = centred_difference(&target, reduced);
             let effects =
                 centred_difference(&full.predictions[at][kind], &averaged.predictions[at][kind]);
-            let (noise, shared) = (dot(&residuals, &residuals) / rows, &averaged.variances[at][kind]);
+            let (noise, shared) =
+                (dot(&residuals, &residuals) / rows, &averaged.variances[at][kind]);
             // The spread weighs against the mean by their precisions.
             let weight = aspect.weight * *mean_noise.get_or_insert(noise) / noise.max(1e-100);
             for (row, score) in scores.iter_mut().enumerate() {
@@ -40,13 +42,16 @@ pub(super) fn pvalue(
         }
     }
     let scores = Scores::of(&scores, &sample.clusters)?;
-    let (covariance, observed) = (scores.estimate().value, scores.estimate().standard_error.powi(2));
+    let (covariance, observed) =
+        (scores.estimate().value, scores.estimate().standard_error.powi(2));
     // When no `rare events` fall where the effect is, the observed variance is far too small.
     let variance = observed.max((observed + 2.0 * expected_variance) / 3.0);
     // Noise that the fit took for an effect links each pair of folds both ways, which doubles its
     // variance (`forest`). The rest of the effect is what the held-out rows confirm.
     let confirmed = (covariance / effect_squares.max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-    Ok(scores.tail_with_error(((2.0 - confirmed) * variance).sqrt()))
+    // An effect that is only rounding is no evidence.
+    let standard_error = ((2.0 - confirmed) * variance).sqrt().max(NEGLIGIBLE);
+    Ok(scores.tail(covariance / standard_error))
 }
 
 fn centred_difference(left: &[f64], right: &[f64]) -> Vec<f64> {

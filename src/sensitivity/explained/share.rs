@@ -8,19 +8,18 @@ use crate::base::Result;
 use crate::data::clusters::Clusters;
 use crate::infer::{Scores, student_quantile};
 
-pub(super) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
 /// The steps that remain if the error falls as 1/√n, as that of trees may (`steps`).
 const MOST_STEPS: f64 = 2.4;
 /// The learner may miss an effect with a smaller t² altogether (`weak`).
 const UNSEEN: f64 = 25.0;
+/// The thresholds and knots cannot tell a smaller unexplained share from none (`identity`).
+const RESOLUTION: f64 = 0.01;
 /// A smaller loss is rounding, as that of y alone is about 1.
-const NEGLIGIBLE: f64 = 1e-12;
+pub(super) const NEGLIGIBLE: f64 = 1e-12;
 
 /// The share of what other columns leave unexplained in y that some columns explain.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Share {
+pub struct ExplainedShare {
     /// The estimate, from 0 to 1.
     pub value: f64,
     /// Its standard error, which leaves out the error of the learner.
@@ -33,7 +32,7 @@ pub struct Share {
     pub degrees: f64,
 }
 
-impl Share {
+impl ExplainedShare {
     /// Of columns that no fit reads.
     pub(super) fn nothing(clusters: &Clusters) -> Self {
         let count = clusters.count() as f64;
@@ -64,7 +63,7 @@ impl Share {
             };
             Scores::combine([&all, &half], share).map(|share| share.estimate())
         };
-        let (plain, estimate, far) = (after(0.0)?.value, after(knob("STEPS", 1.0))?, after(knob("MOST", MOST_STEPS))?.value);
+        let (plain, estimate, far) = (after(0.0)?.value, after(1.0)?, after(MOST_STEPS)?.value);
         let nothing = Self::nothing(clusters);
         Ok(Self {
             value: estimate.value.max(0.0),
@@ -80,6 +79,7 @@ impl Share {
         let margin = student_quantile(confidence_level, self.degrees)? * self.standard_error;
         let is_positive = self.pvalue <= 1.0 - confidence_level;
         let low = if is_positive { (self.range.0 - margin).max(0.0) } else { 0.0 };
-        Ok((low, (self.range.1 + margin).min(1.0)))
+        let high = self.range.1 + margin;
+        Ok((low, if high > 1.0 - RESOLUTION { 1.0 } else { high }))
     }
 }

@@ -4,10 +4,10 @@
 //! That needs no fresh fit of y, and most of the learner's error cancels in the comparison.
 
 use super::cross_fit::{Averaged, CrossFit};
-use super::donors::Donors;
+use super::donors::Matches;
 use super::evidence::pvalue;
 use super::sample::FoldedSample;
-use super::share::Share;
+use super::share::ExplainedShare;
 use crate::base::{Monitor, Result, Warning};
 use crate::numeric::sums::sum;
 use crate::regress::folds::{FOLDS, Training};
@@ -15,20 +15,22 @@ use crate::regress::folds::{FOLDS, Training};
 /// Columns are matched only if shuffling them harms the fit with this p-value. Few others would be
 /// found, and matching costs a fit.
 const WORTH_MATCHING: f64 = 0.1;
-/// With a smaller share of y left, a ratio of losses mostly compares the errors of two fits.
+/// With a smaller share of y's variance left, a ratio of losses mostly compares the errors of two fits.
 const NEARLY_DETERMINED: f64 = 1e-3;
+/// The same for its law, whose loss falls only as the square root of that.
+const NEARLY_DETERMINED_LAW: f64 = 0.02;
 
 /// The fits of y on all columns.
 pub(super) struct FullFit<'a> {
     sample: &'a FoldedSample,
     all: CrossFit<'a>,
     half: CrossFit<'a>,
-    shuffles: Donors,
+    shuffles: Matches,
     monitor: &'a Monitor,
 }
 
 pub(super) struct Contrast {
-    pub share: Share,
+    pub share: ExplainedShare,
     /// The p-value for the fit having no use for the columns, though others might stand in for them.
     pub reliance: f64,
     pub warning: Option<Warning>,
@@ -41,7 +43,7 @@ impl<'a> FullFit<'a> {
     pub fn new(sample: &'a FoldedSample, monitor: &'a Monitor) -> Result<Self> {
         let fit = |training| CrossFit::new(sample, &sample.inputs, training, monitor);
         let (all, half) = (fit(Training::All)?, fit(Training::Half)?);
-        Ok(Self { sample, all, half, shuffles: Donors::at_random(sample), monitor })
+        Ok(Self { sample, all, half, shuffles: Matches::at_random(sample), monitor })
     }
 
     /// One number for each row that stands for some ascending `columns`.
@@ -50,19 +52,19 @@ impl<'a> FullFit<'a> {
         scores.map_or_else(|| self.all.effect(columns, self.monitor), Ok)
     }
 
-    /// What some ascending `columns` add. With `refit`, y is also fitted without them, which guards
-    /// against donors that do not match in all that matters.
+    /// What some ascending `columns` add. With `refit`, the donors come from held-out fits, and y is
+    /// also fitted without the columns, in case donors do not match in all that matters.
     pub fn contrast(&self, columns: &[usize], refit: bool) -> Result<Contrast> {
         let Self { sample, all, half, shuffles, monitor } = self;
         let (clusters, others) = (&sample.clusters, sample.inputs.without(columns));
         if sample.inputs.only(columns).is_empty() || !all.reads(columns) {
-            let (share, warning) = (Share::nothing(clusters), self.doubt(&all.losses));
+            let (share, warning) = (ExplainedShare::nothing(clusters), self.doubt(&all.losses));
             return Ok(Contrast { share, reliance: 1.0, warning });
         }
         let fit = |training| CrossFit::new(sample, &others, training, monitor);
         let finish = |without: [&[f64]; 2], pvalue: f64, reliance: f64| {
             let losses = ([&all.losses, without[0]], [&half.losses, without[1]]);
-            let share = Share::new(losses.0, losses.1, pvalue, clusters)?;
+            let share = ExplainedShare::new(losses.0, losses.1, pvalue, clusters)?;
             Ok(Contrast { share, reliance, warning: self.doubt(without[0]) })
         };
         if others.is_empty() {
@@ -75,12 +77,13 @@ impl<'a> FullFit<'a> {
         let reliance = pvalue(sample, all, &shuffled, None)?;
         if reliance > WORTH_MATCHING {
             let losses = [&all.losses[..], &shuffled.losses];
-            let share = Share::new(losses, losses, 1.0, clusters)?;
+            let share = ExplainedShare::new(losses, losses, 1.0, clusters)?;
             return Ok(Contrast { share, reliance, warning: self.doubt(&all.losses) });
         }
 
         let summary = self.summary(columns)?;
-        let donors = Donors::matched(sample, &summary, &others.clone().built_in(), monitor)?;
+        let donors =
+            Matches::matched(sample, &summary, &others.clone().built_in(), refit, monitor)?;
         let averaged = all.averaged(columns, &donors, monitor)?;
         let refit = refit.then(|| fit(Training::All)).transpose()?;
         let pvalue = pvalue(sample, all, &averaged, refit.as_ref())?;
@@ -97,6 +100,8 @@ impl<'a> FullFit<'a> {
     fn doubt(&self, losses: &[f64]) -> Option<Warning> {
         let total: f64 = self.sample.aspects.iter().map(|aspect| aspect.weight).sum();
         let unexplained = (sum(losses) / (total * losses.len() as f64)).max(0.0);
-        (unexplained < NEARLY_DETERMINED).then_some(Warning::NearlyDetermined { unexplained })
+        let is_law = self.sample.aspects.iter().any(|aspect| aspect.is_law());
+        (unexplained < if is_law { NEARLY_DETERMINED_LAW } else { NEARLY_DETERMINED })
+            .then_some(Warning::NearlyDetermined { unexplained })
     }
 }

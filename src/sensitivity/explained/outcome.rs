@@ -49,7 +49,8 @@ impl Aspect {
             Measure::Xi => {
                 let sorted = Sorted::of(column);
                 let target = standard_units(&NormalScores::new(column.len()).of(&sorted));
-                let steps = if sorted.distinct() > 2 { steps(&sorted, &target) } else { Vec::new() };
+                let steps =
+                    if sorted.distinct() > 2 { steps(&sorted, &target) } else { Vec::new() };
                 (target, steps)
             }
         };

@@ -39,6 +39,8 @@ impl FoldedSample {
         x.require_shape("x", rows)?;
         given.require_length("given", rows)?;
         require_rows("a cross-validated share", rows, FEWEST_ROWS)?;
+        x.require_finite("x")?;
+        given.require_finite("given")?;
         let mut warnings = check_outcome(y, measure)?;
         let clusters = Clusters::new(labels, rows)?;
         require!(
@@ -50,7 +52,8 @@ impl FoldedSample {
         require_memory("the sample", rows as f64 * (12 * (all.width() + y.width())) as f64)?;
         // Rows of one cluster may well be equal.
         if labels.is_none() {
-            warnings.extend(repeated_rows(&Vec::from_iter(y.columns().iter().chain(all.columns()))));
+            warnings
+                .extend(repeated_rows(&Vec::from_iter(y.columns().iter().chain(all.columns()))));
         }
 
         // Only which rows share a cluster counts, so its labels are taken as unordered.
@@ -86,7 +89,8 @@ fn check_outcome(y: &Table, measure: Measure) -> Result<Vec<Warning>> {
             column.require_finite("y", (y.width() > 1).then_some(at))?;
             let is_dominant = |value: &f64| 2.0 * value * value > y.rows() as f64;
             let row = standard_units(&column.shifted_floats()).iter().position(is_dominant);
-            warnings.extend(row.map(|row| Warning::DominantRow { column: y.describe("y", at), row }));
+            warnings
+                .extend(row.map(|row| Warning::DominantRow { column: y.describe("y", at), row }));
         }
     }
     require!(

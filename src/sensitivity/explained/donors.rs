@@ -9,7 +9,7 @@ use super::sample::FoldedSample;
 use crate::base::{Monitor, Result, stream};
 use crate::data::gather;
 use crate::numeric::sort::Sorted;
-use crate::numeric::sums::dot;
+use crate::numeric::sums::{dot, sum};
 use crate::regress::Inputs;
 use crate::regress::folds::{FOLDS, Folds, Training};
 
@@ -18,53 +18,73 @@ const DRAWS: usize = 2 * (FOLDS - 1);
 /// How far the donors' mean prediction may be from a row's, in standard deviations of what is not
 /// predicted. Beyond it the mismatch passes for an effect, as at the extremes of a `copy`.
 const CALIPER: f64 = 0.25;
+/// In the same units. Fits for different folds never quite agree, so without it all rows that should tie
+/// would take the same donor.
+const JITTER: f64 = 0.1;
 
-pub(super) struct Donors {
+pub(super) struct Matches {
     /// For each draw, each row's donor.
     pub draws: Vec<Vec<u32>>,
     /// Whether a row's donors are near enough. The columns count as adding nothing at the other rows.
     pub is_matched: Vec<bool>,
 }
 
-impl Donors {
+impl Matches {
     /// Half as many draws, which ignore the other columns.
     pub fn at_random(sample: &FoldedSample) -> Self {
         let draws = nearest(&vec![0.0; sample.rows], &sample.folds);
         Self { draws: draws.into_iter().step_by(2).collect(), is_matched: vec![true; sample.rows] }
     }
 
-    /// Matches rows by what `others` predict of a `summary` of the columns.
+    /// Matches rows by what `others` predict of a `summary` of the columns. To `hold_out` each fold
+    /// takes five fits in place of one, and keeps the donors from being more alike than they should be.
     pub fn matched(
         sample: &FoldedSample,
         summary: &[f64],
         others: &Inputs,
+        hold_out: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
         let FoldedSample { folds, rows, .. } = sample;
-        let mut means = Vec::new();
-        if sample.clusters.codes().is_none() {
-            let (_, residuals) = others.fit(summary, monitor)?;
-            means.extend(summary.iter().zip(residuals).map(|(value, residual)| value - residual));
-        } else {
-            // A fit to all rows would recognise each cluster, and with it any column that describes clusters.
-            for fold in 0..FOLDS {
-                let known = folds.gather(Training::All.folds(fold));
-                let (fit, _) = others.select(&known).fit(&gather(summary, &known), monitor)?;
-                means.extend(others.select(&folds.gather([fold])).predict(&fit, monitor)?);
-            }
-        }
+        let is_held_out = hold_out || sample.clusters.codes().is_some();
+        // A row's prediction must be a function of the other columns alone. One that leaves out the row's own
+        // value would give that value away (`parity`).
+        let means = match is_held_out {
+            false => others.predict(&others.fit(summary, monitor)?.0, monitor)?,
+            true => held_out_means(summary, others, folds, monitor)?,
+        };
         let left = Vec::from_iter(summary.iter().zip(&means).map(|(value, mean)| value - mean));
-        let reach = CALIPER * (dot(&left, &left) / *rows as f64).sqrt();
-        // Rounding must not tell equal predictions apart, as it depends on a row's own value.
-        let unit = (1e-6 * reach).max(f64::MIN_POSITIVE.sqrt());
-        means.iter_mut().for_each(|mean| *mean = (*mean / unit).round() * unit);
-        let draws = nearest(&means, folds);
+        let deviation = (dot(&left, &left) / *rows as f64).sqrt();
+        let (reach, jitter) =
+            (CALIPER * deviation, if is_held_out { JITTER * deviation } else { 0.0 });
+        let mut rng = stream(0, 4);
+        let blurred = means.iter().map(|mean| mean + jitter * rng.random_range(-1.0..1.0));
+        let draws = nearest(&Vec::from_iter(blurred), folds);
         let is_matched = |row: usize| {
             let gaps = draws.iter().map(|donors| means[donors[row] as usize] - means[row]);
             gaps.sum::<f64>().abs() <= DRAWS as f64 * reach
         };
         Ok(Self { is_matched: (0..*rows).map(is_matched).collect(), draws })
     }
+}
+
+/// A fit to all rows would recognise each cluster, and with it any column that describes clusters.
+fn held_out_means(
+    summary: &[f64],
+    others: &Inputs,
+    folds: &Folds,
+    monitor: &Monitor,
+) -> Result<Vec<f64>> {
+    let (mut means, overall) = (Vec::new(), sum(summary) / summary.len() as f64);
+    for fold in 0..FOLDS {
+        let rows = folds.gather(Training::All.folds(fold));
+        let known = gather(summary, &rows);
+        let (fit, _) = others.select(&rows).fit(&known, monitor)?;
+        let shift = overall - sum(&known) / known.len() as f64;
+        let own = others.select(&folds.gather([fold])).predict(&fit, monitor)?;
+        means.extend(own.into_iter().map(|mean| mean + shift));
+    }
+    Ok(means)
 }
 
 /// For each row, the row with the nearest of the `means` in each tenth outside its fold.
@@ -87,7 +107,8 @@ fn nearest(means: &[f64], Folds { tenths }: &Folds) -> Vec<Vec<u32>> {
             };
             let (below, above) =
                 (members[next.saturating_sub(1)], members[next.min(members.len() - 1)]);
-            donors[row as usize] = if distance(below) <= distance(above) { below.1 } else { above.1 };
+            donors[row as usize] =
+                if distance(below) <= distance(above) { below.1 } else { above.1 };
         }
         passed[own] += 1;
     }

@@ -3,7 +3,7 @@
 //! The learner fits each aspect's target and, where the whole law matters, the size of its residuals.
 //! A calibration turns those two predictions into the means of all the features.
 
-use super::donors::Donors;
+use super::donors::Matches;
 use super::outcome::Aspect;
 use super::sample::FoldedSample;
 use crate::base::{Monitor, Result};
@@ -88,7 +88,7 @@ impl<'a> CrossFit<'a> {
                 out[0] -= if aspect.is_law() { 0.0 } else { own[0][row] };
             };
             let calibration = Calibration::new(&own, aspect.width(), features, folds, training);
-            let mut errors = Errors::new(aspect, &calibration);
+            let mut errors = RowLosses::new(aspect, &calibration);
             for fold in 0..FOLDS {
                 monitor.check()?;
                 for row in folds.rows(fold) {
@@ -110,7 +110,7 @@ impl<'a> CrossFit<'a> {
     pub fn averaged(
         &self,
         columns: &[usize],
-        donors: &Donors,
+        donors: &Matches,
         monitor: &Monitor,
     ) -> Result<Averaged> {
         let FoldedSample { aspects, folds, inputs, rows, .. } = self.sample;
@@ -132,8 +132,9 @@ impl<'a> CrossFit<'a> {
                     fits.map(predict).collect()
                 };
                 let draws = blocks.iter().map(draw).collect::<Result<Vec<Predictions>>>()?;
-                let mut errors = Errors::new(aspect, &self.calibrations[at]);
-                for (place, row) in rows.clone().enumerate().filter(|row| donors.is_matched[row.1]) {
+                let mut errors = RowLosses::new(aspect, &self.calibrations[at]);
+                for (place, row) in rows.clone().enumerate().filter(|row| donors.is_matched[row.1])
+                {
                     averaged.losses[row] += errors.loss(fold, row, &draws, place);
                     for (kind, own) in self.predictions[at].iter().enumerate() {
                         // Differences keep a prediction that never moves exactly as it is.
@@ -169,13 +170,13 @@ impl<'a> CrossFit<'a> {
 }
 
 /// The errors of one aspect's calibrated predictions.
-struct Errors<'a> {
+struct RowLosses<'a> {
     aspect: &'a Aspect,
     calibration: &'a Calibration,
     buffers: [Vec<f64>; 3],
 }
 
-impl<'a> Errors<'a> {
+impl<'a> RowLosses<'a> {
     fn new(aspect: &'a Aspect, calibration: &'a Calibration) -> Self {
         Self { aspect, calibration, buffers: std::array::from_fn(|_| vec![0.0; aspect.width()]) }
     }
