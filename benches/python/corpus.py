@@ -45,6 +45,8 @@ def fitted(x: pd.DataFrame, y: pd.Series, given: pd.DataFrame) -> Any:
 
 METHODS: dict[str, Callable[..., Any]] = {
     "xi": lambda x, y, given: condep.xi(x, y, given=given, k=3),
+    "explained": lambda x, y, given: condep.explained(x, y, given=given),
+    "importance": lambda x, y, given: condep.importance(x, y, given=given),
     "chatterjee": lambda x, y, _: condep.chatterjee(x, y),
     "xi_test": lambda x, y, _: condep.xi_test(x, y),
     "ci_test": lambda x, y, given: condep.ci_test(x, y, given=given),

@@ -78,7 +78,13 @@ def growth(options: argparse.Namespace) -> None:
         y, start = known_shares.friedman(x.T[:5], rng.normal(size=rows)), time.process_time()
         result = condep.explained(x, y, measure=options.measure, workers=1)
         seconds, usage = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF)
-        row(f"{rows:,}", 50, f"{seconds:.1f}", f"{usage.ru_maxrss / 1e6:.1f}", f"{result.estimate:.3f}")
+        row(
+            f"{rows:,}",
+            50,
+            f"{seconds:.1f}",
+            f"{usage.ru_maxrss / 1e6:.1f}",
+            f"{result.estimate:.3f}",
+        )
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ def columns(source: str) -> Any:
 
     table = data(*source.split("/")).drop(columns="rownames", errors="ignore")
     table = table.select_dtypes("number")
-    return table.loc[:, (table.nunique() > 10) & (table.isna().mean() < 0.2)].dropna().to_numpy(float)
+    return (
+        table.loc[:, (table.nunique() > 10) & (table.isna().mean() < 0.2)].dropna().to_numpy(float)
+    )
 
 
 def problem(table: Any, seed: int) -> tuple[Any, Any, Any]:

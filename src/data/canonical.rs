@@ -184,3 +184,17 @@ impl<'a> Coloured<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Column;
+
+    #[test]
+    fn an_id_leaves_every_row_in_the_order() {
+        let ids = Table::from(Column::categories(0..50).unwrap());
+        let mut order = canonical_order([&ids; 3], 50, &Monitor::default()).unwrap().order;
+        order.sort_unstable();
+        assert_eq!(order, Vec::from_iter(0..50));
+    }
+}

@@ -37,13 +37,17 @@ pub(crate) enum MeanFit {
     /// With the table's columns that it reads, ascending.
     BuiltIn(Fits, Vec<usize>),
     Plugged(Predict),
+    Average(Vec<MeanFit>),
 }
 
 impl MeanFit {
     /// Whether any of some `columns` may move its predictions.
     pub fn reads(&self, columns: &[usize]) -> bool {
-        let Self::BuiltIn(_, read) = self else { return true };
-        columns.iter().any(|column| read.binary_search(column).is_ok())
+        match self {
+            Self::BuiltIn(_, read) => columns.iter().any(|at| read.binary_search(at).is_ok()),
+            Self::Plugged(_) => true,
+            Self::Average(fits) => fits.iter().any(|fit| fit.reads(columns)),
+        }
     }
 }
 
@@ -175,6 +179,27 @@ impl Inputs {
             return Ok((MeanFit::BuiltIn(fits, read), residuals.concat()));
         };
         let fit = MeanFit::Plugged(regressor.fit(self.matrix()?.view(), target)?);
+        self.with_residuals(fit, target, monitor)
+    }
+
+    /// The average of fits on some `subsets` of the rows, and its residuals at all of them.
+    pub fn fit_average(
+        &self,
+        target: &[f64],
+        subsets: &[Vec<u32>],
+        monitor: &Monitor,
+    ) -> Result<(MeanFit, Vec<f64>)> {
+        let fit = |rows: &Vec<u32>| Ok(self.select(rows).fit(&gather(target, rows), monitor)?.0);
+        let fit = MeanFit::Average(subsets.iter().map(fit).collect::<Result<_>>()?);
+        self.with_residuals(fit, target, monitor)
+    }
+
+    fn with_residuals(
+        &self,
+        fit: MeanFit,
+        target: &[f64],
+        monitor: &Monitor,
+    ) -> Result<(MeanFit, Vec<f64>)> {
         let fitted = self.predict(&fit, monitor)?;
         Ok((fit, target.iter().zip(fitted).map(|(target, fitted)| target - fitted).collect()))
     }
@@ -187,6 +212,14 @@ impl Inputs {
         let predict = match fit {
             MeanFit::BuiltIn(fits, _) => {
                 return Ok(fits.predict(&self.design, monitor)?.column(0).to_vec());
+            }
+            MeanFit::Average(fits) => {
+                let mut means = vec![0.0; self.design.rows];
+                for fit in fits {
+                    let pairs = means.iter_mut().zip(self.predict(fit, monitor)?);
+                    pairs.for_each(|(mean, value)| *mean += value / fits.len() as f64);
+                }
+                return Ok(means);
             }
             MeanFit::Plugged(predict) => predict,
         };

@@ -16,4 +16,10 @@ def columns(packed: Floats, confidence_level: float) -> dict[str, Floats]:
     """The columns of a data frame with one row for each share."""
     low, high = interval(packed, confidence_level)
     estimate, error, pvalue = packed.T[:3].copy()
-    return {"estimate": estimate, "standard_error": error, "low": low, "high": high, "pvalue": pvalue}
+    return {
+        "estimate": estimate,
+        "standard_error": error,
+        "low": low,
+        "high": high,
+        "pvalue": pvalue,
+    }

@@ -68,7 +68,9 @@ class ExplainedResult(Result):
 def prepare(
     run: Runtime, nan_policy: NanPolicy, measure: Measure, learner: Any, **arguments: TableLike
 ) -> tuple[
-    Data, tuple[_core.Table, _core.Table, _core.Table], tuple[bool, _core.Table | None, Fitter | None]
+    Data,
+    tuple[_core.Table, _core.Table, _core.Table],
+    tuple[bool, _core.Table | None, Fitter | None],
 ]:
     """x, and the tables and options as Rust takes them."""
     choice("measure", measure, tuple(AXIS_LABELS))

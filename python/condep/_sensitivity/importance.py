@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from pandas import DataFrame
 
-_MOST_NAMED = 3
+_LONGEST_NAME = 40
+_MOST_LISTED = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -160,13 +161,15 @@ def importance(
 
 
 def _joint_name(names: list[Hashable]) -> Hashable:
-    if len(names) > _MOST_NAMED:
-        return f"{names[0]} + {len(names) - 1} more"
-    return names[0] if len(names) == 1 else " + ".join(map(str, names))
+    if len(names) == 1:
+        return names[0]
+    joined = " + ".join(map(str, names))
+    return joined if len(joined) <= _LONGEST_NAME else f"{names[0]} + {len(names) - 1} more"
 
 
 def _advice(hidden: tuple[tuple[Hashable, ...], ...]) -> list[str]:
-    listed = "; ".join(str(_joint_name(list(names))) for names in hidden)
+    listed = "; ".join(str(_joint_name(list(names))) for names in hidden[:_MOST_LISTED])
+    listed += "; ..." * (len(hidden) > _MOST_LISTED)
     message = (
         f"some columns tell about y but are near-copies, so none adds to the others ({listed}); "
         "pass groups=result.suggested_groups to judge them together"

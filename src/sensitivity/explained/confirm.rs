@@ -1,7 +1,7 @@
 //! A second opinion on small shares.
 //!
 //! If x and y follow the same rough function of `given`, x helps any learner although it tells nothing
-//! new (`storms`). The share that this gives is small, but its p-value is too. [`CiTest`] finds what both
+//! new (`row maximum`). The share that this gives is small, but its p-value is too. [`CiTest`] finds what both
 //! fits miss, by comparing neighbours. The larger of two p-values holds its level if either does.
 
 use super::contrast::Contrast;
@@ -12,7 +12,7 @@ use crate::test::ci_test::CiTest;
 
 /// A share that is surely above this is more than the learner's error. It may be one that `CiTest`
 /// cannot see (`parity`).
-const CLEAR: f64 = 0.03;
+const CLEAR: f64 = 0.2;
 const SURELY: f64 = 0.99;
 /// A larger p-value claims nothing.
 const CLAIMS: f64 = 0.2;

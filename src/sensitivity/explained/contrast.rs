@@ -10,11 +10,11 @@ use super::sample::FoldedSample;
 use super::share::ExplainedShare;
 use crate::base::{Monitor, Result, Warning};
 use crate::numeric::sums::sum;
-use crate::regress::folds::{FOLDS, Training};
+use crate::regress::folds::FOLDS;
 
 /// Columns are matched only if shuffling them harms the fit with this p-value. Few others would be
-/// found, and matching costs a fit.
-const WORTH_MATCHING: f64 = 0.1;
+/// found, and matching costs three fits.
+const WORTH_MATCHING: f64 = 0.05;
 /// With a smaller share of y's variance left, a ratio of losses mostly compares the errors of two fits.
 const NEARLY_DETERMINED: f64 = 1e-3;
 /// The same for its law, whose loss falls only as the square root of that.
@@ -41,8 +41,8 @@ impl<'a> FullFit<'a> {
     pub const STEPS: usize = 2 * FOLDS;
 
     pub fn new(sample: &'a FoldedSample, monitor: &'a Monitor) -> Result<Self> {
-        let fit = |training| CrossFit::new(sample, &sample.inputs, training, monitor);
-        let (all, half) = (fit(Training::All)?, fit(Training::Half)?);
+        let all = CrossFit::new(sample, &sample.inputs, monitor)?;
+        let half = all.halved(monitor)?;
         Ok(Self { sample, all, half, shuffles: Matches::at_random(sample), monitor })
     }
 
@@ -52,8 +52,8 @@ impl<'a> FullFit<'a> {
         scores.map_or_else(|| self.all.effect(columns, self.monitor), Ok)
     }
 
-    /// What some ascending `columns` add. With `refit`, the donors come from held-out fits, and y is
-    /// also fitted without the columns, in case donors do not match in all that matters.
+    /// What some ascending `columns` add. With `refit`, y is also fitted without them, in case donors
+    /// do not match in all that matters.
     pub fn contrast(&self, columns: &[usize], refit: bool) -> Result<Contrast> {
         let Self { sample, all, half, shuffles, monitor } = self;
         let (clusters, others) = (&sample.clusters, sample.inputs.without(columns));
@@ -61,14 +61,14 @@ impl<'a> FullFit<'a> {
             let (share, warning) = (ExplainedShare::nothing(clusters), self.doubt(&all.losses));
             return Ok(Contrast { share, reliance: 1.0, warning });
         }
-        let fit = |training| CrossFit::new(sample, &others, training, monitor);
+        let fit = || CrossFit::new(sample, &others, monitor);
         let finish = |without: [&[f64]; 2], pvalue: f64, reliance: f64| {
             let losses = ([&all.losses, without[0]], [&half.losses, without[1]]);
             let share = ExplainedShare::new(losses.0, losses.1, pvalue, clusters)?;
             Ok(Contrast { share, reliance, warning: self.doubt(without[0]) })
         };
         if others.is_empty() {
-            let constant = fit(Training::All)?;
+            let constant = fit()?;
             let pvalue = pvalue(sample, all, &Averaged::of(&constant), Some(&constant))?;
             return finish([&constant.losses; 2], pvalue, pvalue);
         }
@@ -82,14 +82,15 @@ impl<'a> FullFit<'a> {
         }
 
         let summary = self.summary(columns)?;
-        let donors =
-            Matches::matched(sample, &summary, &others.clone().built_in(), refit, monitor)?;
+        let donors = Matches::new(sample, &summary, &others.clone().built_in(), monitor)?;
         let averaged = all.averaged(columns, &donors, monitor)?;
-        let refit = refit.then(|| fit(Training::All)).transpose()?;
+        let refit = refit.then(fit).transpose()?;
         let pvalue = pvalue(sample, all, &averaged, refit.as_ref())?;
         // Either loss is too high by its own error, so the lower is the better.
         match refit.filter(|refit| sum(&refit.losses) < sum(&averaged.losses)) {
-            Some(refit) => finish([&refit.losses, &fit(Training::Half)?.losses], pvalue, reliance),
+            Some(refit) => {
+                finish([&refit.losses, &refit.halved(monitor)?.losses], pvalue, reliance)
+            }
             None => {
                 let early = half.averaged(columns, &donors, monitor)?;
                 finish([&averaged.losses, &early.losses], pvalue, reliance)

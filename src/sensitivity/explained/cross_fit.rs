@@ -3,13 +3,15 @@
 //! The learner fits each aspect's target and, where the whole law matters, the size of its residuals.
 //! A calibration turns those two predictions into the means of all the features.
 
+use rand::RngExt;
+
 use super::donors::Matches;
 use super::outcome::Aspect;
 use super::sample::FoldedSample;
-use crate::base::{Monitor, Result};
+use crate::base::{Monitor, Result, stream};
 use crate::data::gather;
 use crate::numeric::chunks::map_jobs;
-use crate::numeric::sums::dot;
+use crate::numeric::sums::{dot, sum};
 use crate::regress::folds::{FOLDS, Training};
 use crate::regress::{Calibration, Inputs, MeanFit};
 
@@ -18,6 +20,8 @@ pub(super) type Predictions = Vec<Vec<f64>>;
 
 pub(super) struct CrossFit<'a> {
     sample: &'a FoldedSample,
+    inputs: Inputs,
+    is_thinned: bool,
     /// The rows of each fold.
     held_out: Vec<Inputs>,
     /// By fold, aspect and prediction.
@@ -51,10 +55,29 @@ impl Averaged {
 }
 
 impl<'a> CrossFit<'a> {
-    pub fn new(
+    /// The fit on all training rows.
+    ///
+    /// A learner takes the rows of a cluster for independent evidence, and so follows the noise of whole
+    /// clusters. Fits on one row of each do not, so their average is used if it predicts better.
+    pub fn new(sample: &'a FoldedSample, inputs: &Inputs, monitor: &Monitor) -> Result<Self> {
+        let plain = Self::fit(sample, inputs, Training::All, false, monitor)?;
+        if sample.clusters.count() == sample.rows || inputs.is_empty() {
+            return Ok(plain);
+        }
+        let thinned = Self::fit(sample, inputs, Training::All, true, &monitor.quiet())?;
+        Ok(if sum(&thinned.losses) < sum(&plain.losses) { thinned } else { plain })
+    }
+
+    /// The same kind of fit on half of the training rows.
+    pub fn halved(&self, monitor: &Monitor) -> Result<Self> {
+        Self::fit(self.sample, &self.inputs, Training::Half, self.is_thinned, monitor)
+    }
+
+    fn fit(
         sample: &'a FoldedSample,
         inputs: &Inputs,
         training: Training,
+        is_thinned: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
         let FoldedSample { aspects, folds, rows, .. } = sample;
@@ -62,10 +85,16 @@ impl<'a> CrossFit<'a> {
         let fit_fold = |fold: usize| {
             let rows = folds.gather(training.folds(fold));
             let known = inputs.select(&rows);
+            let codes = sample.clusters.codes().filter(|_| is_thinned);
+            let subsets = codes.map(|codes| one_row_each(&gather(codes, &rows)));
+            let learn = |target: &[f64]| match &subsets {
+                Some(subsets) => known.fit_average(target, subsets, monitor),
+                None => known.fit(target, monitor),
+            };
             let fit = |aspect: &Aspect| {
-                let (mean, residuals) = known.fit(&gather(&aspect.target, &rows), monitor)?;
+                let (mean, residuals) = learn(&gather(&aspect.target, &rows))?;
                 let sizes = Vec::from_iter(residuals.into_iter().map(f64::abs));
-                let spread = aspect.is_law().then(|| known.fit(&sizes, monitor)).transpose()?;
+                let spread = aspect.is_law().then(|| learn(&sizes)).transpose()?;
                 Ok([mean].into_iter().chain(spread.map(|fit| fit.0)).collect())
             };
             let fits = aspects.iter().map(fit).collect::<Result<Vec<Vec<_>>>>()?;
@@ -98,7 +127,8 @@ impl<'a> CrossFit<'a> {
             predictions.push(own);
             calibrations.push(calibration);
         }
-        Ok(Self { sample, held_out, fits, calibrations, predictions, losses })
+        let inputs = inputs.clone();
+        Ok(Self { sample, inputs, is_thinned, held_out, fits, calibrations, predictions, losses })
     }
 
     /// Whether any of some `columns` may move a prediction.
@@ -167,6 +197,18 @@ impl<'a> CrossFit<'a> {
         }
         Ok(effect)
     }
+}
+
+/// A few random choices of one row from each run of equal `codes`.
+fn one_row_each(codes: &[u32]) -> Vec<Vec<u32>> {
+    const CHOICES: usize = 8;
+    let (mut subsets, mut rng, mut start) = (vec![Vec::new(); CHOICES], stream(0, 5), 0);
+    for cluster in codes.chunk_by(|a, b| a == b) {
+        let end = start + cluster.len() as u32;
+        subsets.iter_mut().for_each(|subset| subset.push(rng.random_range(start..end)));
+        start = end;
+    }
+    subsets
 }
 
 /// The errors of one aspect's calibrated predictions.

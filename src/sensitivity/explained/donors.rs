@@ -11,7 +11,7 @@ use crate::data::gather;
 use crate::numeric::sort::Sorted;
 use crate::numeric::sums::{dot, sum};
 use crate::regress::Inputs;
-use crate::regress::folds::{FOLDS, Folds, Training};
+use crate::regress::folds::{FOLDS, Folds};
 
 /// One from each tenth of the clusters outside a row's fold, so that they are independent.
 const DRAWS: usize = 2 * (FOLDS - 1);
@@ -36,27 +36,18 @@ impl Matches {
         Self { draws: draws.into_iter().step_by(2).collect(), is_matched: vec![true; sample.rows] }
     }
 
-    /// Matches rows by what `others` predict of a `summary` of the columns. To `hold_out` each fold
-    /// takes five fits in place of one, and keeps the donors from being more alike than they should be.
-    pub fn matched(
+    /// Matches rows by what `others` predict of a `summary` of the columns.
+    pub fn new(
         sample: &FoldedSample,
         summary: &[f64],
         others: &Inputs,
-        hold_out: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
         let FoldedSample { folds, rows, .. } = sample;
-        let is_held_out = hold_out || sample.clusters.codes().is_some();
-        // A row's prediction must be a function of the other columns alone. One that leaves out the row's own
-        // value would give that value away (`parity`).
-        let means = match is_held_out {
-            false => others.predict(&others.fit(summary, monitor)?.0, monitor)?,
-            true => held_out_means(summary, others, folds, monitor)?,
-        };
+        let means = held_out_means(summary, others, folds, monitor)?;
         let left = Vec::from_iter(summary.iter().zip(&means).map(|(value, mean)| value - mean));
         let deviation = (dot(&left, &left) / *rows as f64).sqrt();
-        let (reach, jitter) =
-            (CALIPER * deviation, if is_held_out { JITTER * deviation } else { 0.0 });
+        let (reach, jitter) = (CALIPER * deviation, JITTER * deviation);
         let mut rng = stream(0, 4);
         let blurred = means.iter().map(|mean| mean + jitter * rng.random_range(-1.0..1.0));
         let draws = nearest(&Vec::from_iter(blurred), folds);
@@ -68,20 +59,22 @@ impl Matches {
     }
 }
 
-/// A fit to all rows would recognise each cluster, and with it any column that describes clusters.
+/// A fit to all rows would follow each row's own value, and so match it with rows of that value (`wide`).
 fn held_out_means(
     summary: &[f64],
     others: &Inputs,
-    folds: &Folds,
+    Folds { tenths }: &Folds,
     monitor: &Monitor,
 ) -> Result<Vec<f64>> {
     let (mut means, overall) = (Vec::new(), sum(summary) / summary.len() as f64);
-    for fold in 0..FOLDS {
-        let rows = folds.gather(Training::All.folds(fold));
+    // Three fits take half as long as five, and most of the time of `importance` goes here.
+    for part in [0..3, 3..6, 6..10] {
+        let held_out = tenths[part.start].start as u32..tenths[part.end - 1].end as u32;
+        let rows = Vec::from_iter((0..summary.len() as u32).filter(|row| !held_out.contains(row)));
         let known = gather(summary, &rows);
         let (fit, _) = others.select(&rows).fit(&known, monitor)?;
         let shift = overall - sum(&known) / known.len() as f64;
-        let own = others.select(&folds.gather([fold])).predict(&fit, monitor)?;
+        let own = others.select(&Vec::from_iter(held_out)).predict(&fit, monitor)?;
         means.extend(own.into_iter().map(|mean| mean + shift));
     }
     Ok(means)

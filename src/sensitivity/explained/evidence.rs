@@ -47,7 +47,7 @@ pub(super) fn pvalue(
     // When no `rare events` fall where the effect is, the observed variance is far too small.
     let variance = observed.max((observed + 2.0 * expected_variance) / 3.0);
     // Noise that the fit took for an effect links each pair of folds both ways, which doubles its
-    // variance (`forest`). The rest of the effect is what the held-out rows confirm.
+    // variance (`fits noise`). The rest of the effect is what the held-out rows confirm.
     let confirmed = (covariance / effect_squares.max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
     // An effect that is only rounding is no evidence.
     let standard_error = ((2.0 - confirmed) * variance).sqrt().max(NEGLIGIBLE);

@@ -64,12 +64,12 @@ impl ExplainedShare {
             Scores::combine([&all, &half], share).map(|share| share.estimate())
         };
         let (plain, estimate, far) = (after(0.0)?.value, after(1.0)?, after(MOST_STEPS)?.value);
-        let nothing = Self::nothing(clusters);
+        let (nothing, most) = (Self::nothing(clusters), plain.max(far).max(0.0));
         Ok(Self {
             value: estimate.value.max(0.0),
             standard_error: estimate.standard_error,
             pvalue,
-            range: (plain.min(far), plain.max(far).max(nothing.range.1)),
+            range: (plain.min(far), most + (1.0 - most) * nothing.range.1),
             ..nothing
         })
     }
