@@ -25,6 +25,8 @@ plugins:
 nav:
   - Getting started: index.md
   - Measure:
+      - How much does x tell?: explained.md
+      - Which columns matter?: importance.md
       - ξ and Chatterjee's correlation: coefficients.md
   - Test:
       - Which test?: which-test.md

@@ -6,12 +6,12 @@ from condep._core import __version__
 from condep._infer.estimates import ConfidenceInterval
 from condep._measure.chatterjee import ChatterjeeResult, chatterjee
 from condep._measure.covariance import ConditionalCovarianceResult, conditional_covariance
-from condep._sensitivity.explained import ExplainedResult, explained
-from condep._sensitivity.importance import ImportanceResult, importance
 from condep._measure.quadratic import QuadraticFunctionalResult, quadratic_functional
 from condep._measure.xi import XiResult, xi
 from condep._reduce.sir import SirResult, sir
 from condep._select.foci import FociResult, foci
+from condep._sensitivity.explained import ExplainedResult, explained
+from condep._sensitivity.importance import ImportanceResult, importance
 from condep._sensitivity.sobol import SobolResult, sobol
 from condep._test.binned import binned_test
 from condep._test.ci_test import CiTestResult, ci_test

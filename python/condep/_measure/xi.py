@@ -51,7 +51,8 @@ def xi(
     With R the ranks of y, and N(i) and M(i) the rows nearest to row i in `given` and in
     (`given`, x), ξ = Σ[min(Rᵢ, R_M(i)) − min(Rᵢ, R_N(i))] / Σ[Rᵢ − min(Rᵢ, R_N(i))].
     It tends to 0 if y is independent of x given `given`, and to 1 if y is a function of both.
-    It is not symmetric, and in a sample it can be negative.
+    It is not symmetric, and in a sample it can be negative even for a useful x. `explained`
+    estimates the same value without that bias.
 
     Args:
         x: One or more columns of any kind.

@@ -14,9 +14,9 @@ from condep._base.types import Floats, NanPolicy, TableLike
 from condep._data.groups import Groups, resolve
 from condep._infer import shares
 from condep._infer.estimates import ConfidenceInterval
-from condep._sensitivity.explained import AXIS_LABELS, Measure, prepare
 from condep._plot import frame
 from condep._plot.shares import plot_shares
+from condep._sensitivity.explained import AXIS_LABELS, Measure, prepare
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -52,6 +52,12 @@ impl<'a> FullFit<'a> {
         scores.map_or_else(|| self.all.effect(columns, self.monitor), Ok)
     }
 
+    /// [`Contrast::reliance`] for some ascending `columns`.
+    pub fn reliance(&self, columns: &[usize]) -> Result<f64> {
+        let shuffled = self.all.averaged(columns, &self.shuffles, self.monitor)?;
+        pvalue(self.sample, &self.all, &shuffled, None)
+    }
+
     /// What some ascending `columns` add. With `refit`, y is also fitted without them, in case donors
     /// do not match in all that matters.
     pub fn contrast(&self, columns: &[usize], refit: bool) -> Result<Contrast> {

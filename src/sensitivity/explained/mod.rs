@@ -19,7 +19,7 @@ use crate::infer::Adjustment;
 use crate::numeric::chunks::map_jobs;
 use crate::regress::Regressor;
 use crate::test::ci_test::CiTest;
-use confirm::{confirm, rivals};
+use confirm::{SecondOpinion, rivals};
 use contrast::{Contrast, FullFit};
 pub use outcome::Measure;
 use sample::FoldedSample;
@@ -119,10 +119,10 @@ impl Explained {
         let sample = self.sample([x, y, given])?;
         self.monitor.expect(FullFit::STEPS * if given.width() == 0 { 1 } else { 2 });
         let columns = Vec::from_iter(0..x.width());
-        let Contrast { mut share, warning, .. } =
-            FullFit::new(&sample, &self.monitor)?.contrast(&columns, true)?;
-        confirm(&mut share, &self.test(), [x, y, given])?;
-        let warnings = sample.warnings.into_iter().chain(warning).collect();
+        let fit = FullFit::new(&sample, &self.monitor)?;
+        let Contrast { share, warning, .. } = fit.contrast(&columns, true)?;
+        let share = self.opinion(&fit, [x, y, given]).confirm(share, &columns, Vec::new)?;
+        let warnings = sample.warnings.iter().cloned().chain(warning).collect();
         Ok(ExplainedResult { share, n: sample.rows, warnings })
     }
 
@@ -153,11 +153,9 @@ impl Explained {
             self.monitor.advance(1).and_then(|()| fit.contrast(&groups[at], false))
         });
         let contrasts = contrasts.into_iter().collect::<Result<Vec<_>>>()?;
-        let shares = map_jobs(groups.len(), usize::MAX, |at| {
-            let (mut share, rivals) =
-                (contrasts[at].share, x.pick(&rivals(at, &groups, &contrasts))?);
-            let known = Table::new(rivals.columns().iter().chain(given.columns()).cloned())?;
-            confirm(&mut share, &self.test(), [&x.pick(&groups[at])?, y, &known]).map(|()| share)
+        let opinion = self.opinion(&fit, [x, y, given]);
+        let shares = map_jobs(groups.len(), sample.inputs.job_size(), |at| {
+            opinion.confirm(contrasts[at].share, &groups[at], || rivals(at, &groups, &contrasts))
         });
         let shares = shares.into_iter().collect::<Result<Vec<_>>>()?;
         let pvalues = Vec::from_iter(shares.iter().map(|share| share.pvalue));
@@ -168,9 +166,9 @@ impl Explained {
         Ok(ImportanceResult { shares, qvalues, hidden, n: sample.rows, warnings })
     }
 
-    fn test(&self) -> CiTest {
+    fn opinion<'a>(&self, fit: &'a FullFit, tables: [&'a Table; 3]) -> SecondOpinion<'a> {
         let test = CiTest::new().monitor(&self.monitor.quiet());
-        self.clusters.iter().fold(test, CiTest::clusters)
+        SecondOpinion { fit, test: self.clusters.iter().fold(test, CiTest::clusters), tables }
     }
 
     fn sample(&self, tables: [&Table; 3]) -> Result<FoldedSample> {

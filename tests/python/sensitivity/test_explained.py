@@ -167,6 +167,14 @@ def test_a_moderate_effect_is_found():
     assert rejections(draw, 20) >= 18
 
 
+def test_one_product_among_many_columns_is_found():
+    def draw(rng):
+        x, (z, noise) = rng.normal(size=(2000, 30)), rng.normal(size=(2, 2000))
+        return x, 0.6 * x[:, 3] * x[:, 17] + z + noise, z
+
+    assert rejections(draw, 6) == 6
+
+
 def test_clusters_keep_the_level_and_widen_the_interval():
     person = np.arange(800) // 20
 
