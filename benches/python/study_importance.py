@@ -4,7 +4,8 @@ python benches/python/study_importance.py [--tuning] [--runs N] [--peer-runs N]
 
 x is up to 1,500 rows of a real table's columns with more than ten values. In the normal scores of
 five of them, drawn anew in each run, y = |a| + sin 2b + c·clip(d, −2, 2) + tanh 2e + noise/2.
-The tables under `TUNING` set the constants of `importance`. Those under `SET_ASIDE` were only measured.
+The tables under `TUNING` set the constants of `importance`. Those under `SET_ASIDE` were
+only measured.
 """
 
 import argparse

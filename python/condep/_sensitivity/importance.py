@@ -101,8 +101,8 @@ def importance(
 ) -> ImportanceResult:
     """Estimate what each column of x explains of y, given all the others and `given`.
 
-    This is the share of `explained` for every column, from one cross-validated fit of y. Near-copies
-    each add nothing to the rest; a `DataWarning` names those that hide an effect in that way.
+    This is the share of `explained` for every column, from one cross-validated fit of y.
+    Near-copies each add nothing to the rest; a `DataWarning` names those that hide an effect.
 
     Args:
         x: Columns of any kind. There may be more of them than rows.
