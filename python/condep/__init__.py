@@ -10,6 +10,8 @@ from condep._measure.quadratic import QuadraticFunctionalResult, quadratic_funct
 from condep._measure.xi import XiResult, xi
 from condep._reduce.sir import SirResult, sir
 from condep._select.foci import FociResult, foci
+from condep._sensitivity.explained import ExplainedResult, explained
+from condep._sensitivity.importance import ImportanceResult, importance
 from condep._sensitivity.sobol import SobolResult, sobol
 from condep._test.binned import binned_test
 from condep._test.ci_test import CiTestResult, ci_test
@@ -22,7 +24,9 @@ __all__ = [
     "ConditionalCovarianceResult",
     "ConfidenceInterval",
     "DataWarning",
+    "ExplainedResult",
     "FociResult",
+    "ImportanceResult",
     "QuadraticFunctionalResult",
     "ResamplingResult",
     "SirResult",
@@ -36,7 +40,9 @@ __all__ = [
     "ci_test",
     "conditional_covariance",
     "crt",
+    "explained",
     "foci",
+    "importance",
     "quadratic_functional",
     "samplers",
     "simulate",

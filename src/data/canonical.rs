@@ -75,7 +75,8 @@ pub(crate) fn break_ties<'a>(
     for variable in variables {
         monitor.check()?;
         let keys = variable.keys();
-        if variable.distinct() == keys.len() && order.distinct() == 1 {
+        let is_ranked = matches!(variable, Variable::Numeric(_));
+        if is_ranked && variable.distinct() == keys.len() && order.distinct() == 1 {
             // Untied ranks already say where each row goes.
             *order = Sorted::from_places(keys.iter().map(|rank| rank / 2));
         } else {
@@ -181,5 +182,19 @@ impl<'a> Coloured<'a> {
             codes.iter_mut().for_each(|code| *code = new_codes[*code as usize]);
             *counts = levels.iter().map(|&level| counts[level]).collect();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::data::Column;
+
+    #[test]
+    fn an_id_leaves_every_row_in_the_order() {
+        let ids = Table::from(Column::categories(0..50).unwrap());
+        let mut order = canonical_order([&ids; 3], 50, &Monitor::default()).unwrap().order;
+        order.sort_unstable();
+        assert_eq!(order, Vec::from_iter(0..50));
     }
 }
