@@ -144,6 +144,7 @@ NULLS: dict[str, Null] = {
     "row median": shared(lambda z: 3 * np.median(z, axis=0), 9, noise=1, link=lambda t: t > 0),
     "unlike maximum": shared(lambda z: 1.5 * z.max(axis=0), 10, 1000, noise=1, law=staggered),
     "rescaled maximum": rescaled_maximum,
+    "any flag": shared(lambda z: 2.0 * (z > 1.5).any(axis=0), 10, 2000, noise=0.5),
     "patchwork": patchwork,
     "copied bands": copied_bands,
 }

@@ -75,10 +75,13 @@ impl Variable {
                 Self::Factor(Factor::new(codes.clone(), *levels))
             }
             _ => {
-                let shifted = column.shifted_floats();
-                let mut numeric = Numeric::new(&shifted, &Sorted::of(column), scores);
-                let origin = column.floats()[0] - shifted[0];
-                numeric.scale.iter_mut().for_each(|scale| scale.centre += origin / 2.0);
+                let mut numeric =
+                    Numeric::new(&column.shifted_floats(), &Sorted::of(column), scores);
+                if let (Values::Integer(values), Some(scale)) =
+                    (column.values(), &mut numeric.scale)
+                {
+                    scale.origin = values.iter().copied().min().unwrap_or(0);
+                }
                 Self::Numeric(numeric)
             }
         };
@@ -185,6 +188,8 @@ pub(super) fn tie_chance(sorted: &Sorted) -> f64 {
 pub(crate) struct RobustScale {
     centre: f64,
     spread: f64,
+    /// What was subtracted from integers before they became floats.
+    origin: i64,
 }
 
 impl RobustScale {
@@ -198,12 +203,13 @@ impl RobustScale {
         spreads[0] /= DECILE_RANGE;
         let spread = spreads.into_iter().find(|&spread| spread > 0.0)?;
         let centre = half_at(last / 2) / 2.0 + half_at(last - last / 2) / 2.0;
-        spreads[2].is_finite().then_some(Self { centre, spread })
+        spreads[2].is_finite().then_some(Self { centre, spread, origin: 0 })
     }
 
     /// The offset and the factor that turn its standard values into those of `other`.
     pub fn onto(self, other: Self) -> [f64; 2] {
-        [(self.centre - other.centre) / other.spread, self.spread / other.spread]
+        let apart = (i128::from(self.origin) - i128::from(other.origin)) as f64 / 2.0;
+        [(apart + self.centre - other.centre) / other.spread, self.spread / other.spread]
     }
 
     fn apply_to_all(self, raw: &[f64]) -> Vec<f64> {

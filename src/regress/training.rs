@@ -52,28 +52,37 @@ impl<'a> TrainingSet<'a> {
         .0)
     }
 
-    /// A rich fit that hardly shrinks the effects of levels, to so many random `rows`. The `targets` may be
-    /// curves of the fit to a `guide`. If those are all the rows, it also returns the residuals, without each
-    /// row's own part in the effects of levels and cells.
+    /// A rich fit that hardly shrinks the effects of levels, and its residuals without each row's own part in
+    /// the effects of levels and cells. The `targets` may be curves of the fit to a `guide`.
     pub fn fit_for_sampler(
         &self,
         targets: &Columns,
         guide: Option<&[f64]>,
-        rows: usize,
     ) -> Result<(Fits, Vec<Vec<f64>>)> {
-        let (order, is_whole) = (&self.order[..rows], rows == self.order.len());
-        let some = (!is_whole).then(|| self.design.select(&Vec::from_iter(0..rows as u32)));
-        let (design, guide) =
-            (some.as_ref().unwrap_or(&self.design), guide.map(|guide| gather(guide, order)));
-        let (fits, residuals) = Fits::new(
-            design,
-            &targets.select(order),
-            guide.as_deref(),
-            Aim::Sampler,
-            self.monitor,
-        )?;
-        let residuals = residuals.iter().filter(|_| is_whole);
-        Ok((fits, residuals.map(|residuals| unselect(residuals, order)).collect()))
+        let (fits, residuals) = self.fit_richly(&self.design, targets, guide)?;
+        Ok((fits, residuals.iter().map(|residuals| unselect(residuals, &self.order)).collect()))
+    }
+
+    /// The same fit to a random sample of `rows` rows.
+    pub fn fit_some_for_sampler(
+        &self,
+        targets: &Columns,
+        guide: Option<&[f64]>,
+        rows: usize,
+    ) -> Result<Fits> {
+        Ok(self.fit_richly(&self.design.select(&Vec::from_iter(0..rows as u32)), targets, guide)?.0)
+    }
+
+    /// The `design` has the first rows of the shuffled order.
+    fn fit_richly(
+        &self,
+        design: &Design,
+        targets: &Columns,
+        guide: Option<&[f64]>,
+    ) -> Result<(Fits, Vec<Vec<f64>>)> {
+        let order = &self.order[..design.rows];
+        let guide = guide.map(|guide| gather(guide, order));
+        Fits::new(design, &targets.select(order), guide.as_deref(), Aim::Sampler, self.monitor)
     }
 
     /// What the learner's trees find in the `residuals` that a basis left of some `fits`.

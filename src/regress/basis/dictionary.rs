@@ -37,6 +37,8 @@ pub(super) enum Source {
     },
     /// Products, in no meaningful order.
     Products,
+    /// The order statistics of some columns.
+    Ordered,
     /// The slope on a numeric column at each level of a factor.
     Slopes {
         factor: usize,
@@ -291,7 +293,7 @@ impl Dictionary {
         if !self.terms.recipes.iter().any(exists) {
             let add = |place| self.terms.add(Term::Ordered { columns: columns.clone(), place });
             let terms = (0..columns.terms.len()).map(add).collect();
-            self.chains.push(Chain { terms, source: Source::Products });
+            self.chains.push(Chain { terms, source: Source::Ordered });
         }
     }
 
@@ -335,7 +337,10 @@ impl Dictionary {
                     let Some(bump) = centres.next() else { return };
                     bump
                 }
-                Source::Products | Source::Slopes { .. } | Source::Modulated { .. } => return,
+                Source::Products
+                | Source::Ordered
+                | Source::Slopes { .. }
+                | Source::Modulated { .. } => return,
             };
             terms.push(self.terms.add(term));
         }

@@ -45,28 +45,38 @@ pub(super) fn promising(
     residuals: &[&[f64]],
 ) -> Result<Option<Comparable>> {
     let graded = graded(basis, targets);
-    let relevant = &graded[..graded.partition_point(|column| column.strength > MATTERS)];
-    let size = |common: &&Graded| like(relevant, common).terms.len();
-    let Some(common) =
-        relevant.iter().max_by_key(size).filter(|common| size(common) >= FEWEST_COLUMNS)
-    else {
-        return Ok(None);
-    };
-    let mut best = like(relevant, common);
-    let degrees = best.terms.len() as f64;
-    let first = chi_squares(basis, &best, &best, residuals)?;
-    if !first.iter().any(|&chi_square| chi_square_tail(chi_square, degrees) < LEVEL) {
-        return Ok(None);
+    let mut relevant =
+        Vec::from_iter(graded.iter().copied().filter(|column| column.strength > MATTERS));
+    loop {
+        let size = |common: &&Graded| like(&relevant, common).terms.len();
+        let largest =
+            relevant.iter().max_by_key(size).filter(|common| size(common) >= FEWEST_COLUMNS);
+        let Some(&common) = largest else { return Ok(None) };
+        let set = like(&relevant, &common);
+        let is_significant =
+            |&chi_square: &f64| chi_square_tail(chi_square, set.terms.len() as f64) < LEVEL;
+        if chi_squares(basis, &set, &set, residuals)?.iter().any(is_significant) {
+            return refined(basis, set, &like(&graded, &common), residuals).map(Some);
+        }
+        relevant.retain(|column| !set.terms.contains(&column.term));
     }
-    // A column that is seldom the largest hardly matters on its own (`unlike maximum`), and one that
-    // matters may act apart. So each in turn joins or leaves, if that explains more.
-    let all = like(&graded, common);
+}
+
+/// A column that is seldom the largest hardly matters on its own (`unlike maximum`), and one that matters may
+/// act apart. So each of `all` in turn joins or leaves the `best` set, if that explains more.
+fn refined(
+    basis: &Basis<'_>,
+    mut best: Comparable,
+    all: &Comparable,
+    residuals: &[&[f64]],
+) -> Result<Comparable> {
+    const PASSES: usize = 2;
     let merit = |set: &Comparable| {
         let excess = |chi_square: f64| (chi_square - set.terms.len() as f64).max(0.0);
-        Ok(chi_squares(basis, set, &all, residuals)?.into_iter().map(excess).sum::<f64>())
+        Ok(chi_squares(basis, set, all, residuals)?.into_iter().map(excess).sum::<f64>())
     };
     let mut bar = merit(&best)?;
-    for &toggled in &all.terms {
+    for toggled in all.terms.repeat(PASSES) {
         let is_in = |term: &usize| best.terms.contains(term) != (*term == toggled);
         let (terms, maps) =
             all.terms.iter().zip(&all.maps).filter(|column| is_in(column.0)).unzip();
@@ -76,7 +86,7 @@ pub(super) fn promising(
             (best, bar) = (other, merit);
         }
     }
-    Ok(Some(best))
+    Ok(best)
 }
 
 /// For each residual, the χ² of the order statistics of a `set`, beyond the values and squares of `all`.

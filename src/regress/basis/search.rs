@@ -53,7 +53,9 @@ impl Basis<'_> {
         self.offer_products(&residuals, caution)?;
         let lacks_products = self.terms().len() > before;
         let harmonics = self.offer_steps(&residuals, caution)?;
-        if round == 0
+        // One set of columns may hide another.
+        if (round == 0
+            || self.dictionary.chains.iter().any(|chain| matches!(chain.source, Source::Ordered)))
             && let Some(comparable) = ordered::promising(self, targets, &residuals)?
         {
             self.dictionary.add_ordered(comparable.into());

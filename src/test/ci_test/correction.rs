@@ -11,10 +11,13 @@ pub(super) struct Correction<'a> {
 
 impl Correction<'_> {
     pub fn apply(&self, values: &mut [f64]) {
-        let (Self { smoother, strength }, reliance) = (self, self.strength.min(1.0));
-        let around = smoother.sums(values);
-        for ((value, around), degree) in values.iter_mut().zip(around).zip(&smoother.degrees) {
-            *value = (1.0 - reliance + reliance * degree) * *value - strength * around;
-        }
+        subtract(&self.smoother, self.strength, values);
+    }
+}
+
+pub(super) fn subtract(smoother: &Smoother, strength: f64, values: &mut [f64]) {
+    let (around, reliance) = (smoother.sums(values), strength.min(1.0));
+    for ((value, around), degree) in values.iter_mut().zip(around).zip(&smoother.degrees) {
+        *value = (1.0 - reliance + reliance * degree) * *value - strength * around;
     }
 }

@@ -57,6 +57,8 @@ pub(super) struct Features {
     pub fit_error: f64,
     /// Whether all that is left of one side may be the errors of its fits.
     pub seems_determined: bool,
+    /// What was taken from discrete features for their trees, each with the feature's position.
+    pub tree_fits: Vec<(usize, Vec<f64>)>,
     pub warning: Option<Warning>,
 }
 
@@ -141,7 +143,7 @@ impl Features {
             ([0, shapes[0].len()], TightFits::new(&values, sides, &shapes, blindness));
         basis.remove(&mut values)?;
         let tree_fits = [0, 1].map(|side| sides[side].tree_fits_among(&shapes[side], starts[side]));
-        remove_tree_fits(&mut values, &tree_fits.concat(), basis)?;
+        let tree_fits = remove_tree_fits(&mut values, &tree_fits.concat(), basis)?;
         let Verdict { determined, noiseless, fit_error } = tight.judge(&values, basis.size());
         let seems_determined = (0..2).any(|side| noiseless[side] == sides[side].width());
         let both = determined.iter().all(|columns| !columns.is_empty());
@@ -184,7 +186,16 @@ impl Features {
                 basis,
             )?);
         }
-        Ok(Self { values, sides, variances, inflation, fit_error, seems_determined, warning })
+        Ok(Self {
+            values,
+            sides,
+            variances,
+            inflation,
+            fit_error,
+            seems_determined,
+            tree_fits,
+            warning,
+        })
     }
 }
 
@@ -262,25 +273,26 @@ fn variances(values: &Columns, basis: &Basis<'_>) -> Result<Columns> {
 }
 
 /// Takes from some `features`, which are without the basis, as much of their trees' `fits` as the basis has
-/// not fitted since. Each fit comes with its feature's position.
+/// not fitted since, and returns that. Each fit comes with its feature's position.
 fn remove_tree_fits(
     features: &mut Columns,
     fits: &[(usize, &[f64])],
     basis: &Basis<'_>,
-) -> Result<()> {
+) -> Result<Vec<(usize, Vec<f64>)>> {
     if fits.is_empty() {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let mut rests =
         Columns::from_fn(features.rows, fits.len(), |at, out| out.copy_from_slice(fits[at].1));
     basis.remove(&mut rests)?;
+    rests.for_each_mut(|at, rest| {
+        let share = dot(features.column(fits[at].0), rest) / dot(rest, rest).max(f64::MIN_POSITIVE);
+        rest.iter_mut().for_each(|rest| *rest *= share.clamp(0.0, 1.0));
+    });
     features.for_each_mut(|position, values| {
-        if let Some(rest) = fits.iter().position(|fit| fit.0 == position).map(|at| rests.column(at))
-        {
-            let share =
-                (dot(values, rest) / dot(rest, rest).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0);
-            values.iter_mut().zip(rest).for_each(|(value, rest)| *value -= share * rest);
+        if let Some(at) = fits.iter().position(|fit| fit.0 == position) {
+            values.iter_mut().zip(rests.column(at)).for_each(|(value, rest)| *value -= rest);
         }
     });
-    Ok(())
+    Ok(fits.iter().map(|fit| fit.0).zip(rests.into_vectors()).collect())
 }

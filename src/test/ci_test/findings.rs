@@ -23,9 +23,11 @@ use crate::regress::strata::Strata;
 /// The rows needed with nothing to condition on.
 pub(super) const FEWEST_ROWS: usize = 20;
 const NO_EVIDENCE: f64 = 0.01;
-/// Where neighbours see nothing, the bias may be this many times what is allowed for. Allowing for that much
-/// would leave no power when `given` acts through many smooth curves (`maximum of products`).
+/// Where neighbours see nothing, the bias may be this many times what is allowed for, up to a correlation of
+/// `WORST_CORRELATION` (`maximum of 80`). Allowing for that much would leave no power when `given` acts through
+/// many smooth curves, so it only brings a warning.
 const AT_WORST: f64 = 6.0;
+const WORST_CORRELATION: f64 = 0.25;
 
 /// x and y as they were passed, and the numbers in them of the rows under test.
 #[derive(Clone, Copy)]
@@ -114,12 +116,13 @@ impl Findings {
         // Repeated rows make `given` seem to determine both sides, so only they are named.
         let warnings = warning.or(features.warning.take()).into_iter().collect();
         let basis_size = basis.size();
+        let worst = (AT_WORST * blindness * features.fit_error)
+            .min(WORST_CORRELATION * (rows as f64).sqrt());
         let mut findings = Self {
             parts,
             swapped,
             has_clusters: labelled.is_some(),
-            fragility: (1.0 + (AT_WORST * blindness * features.fit_error).powi(2) / (1.0 + doubt))
-                .sqrt(),
+            fragility: (worst / (1.0 + doubt).sqrt()).hypot(1.0),
             effect_size,
             basis_size,
             rows,

@@ -9,10 +9,11 @@
 //! Sizes here are in standard errors of a correlation. Under independence, products of different
 //! rows are uncorrelated with those that are tested, so choosing by them does not bias the test.
 
-use super::correction::Correction;
+use super::correction::{Correction, subtract};
 use super::features::Features;
+use super::tight::MOST_UNSEEN;
 use crate::data::clusters::Clusters;
-use crate::numeric::chunks::Columns;
+use crate::numeric::chunks::{Columns, map_jobs};
 use crate::numeric::sums::{dot, sum_pairs};
 use crate::regress::metric::Similarities;
 use crate::regress::smoother::Smoother;
@@ -33,6 +34,8 @@ const NEIGHBOR_NOISE: f64 = 0.2;
 /// is uncertain by `EXTRAPOLATION_ERROR` of itself (`storms`).
 const LEAST_SHARE: f64 = 0.45;
 const EXTRAPOLATION_ERROR: f64 = 0.4;
+/// Trees find only a part of a rough effect, and about this much again is left (`any flag`).
+const UNSEEN_PER_FOUND: f64 = 0.7;
 /// If each side is rough, they may share a bias of this variance without showing it (`diamonds`).
 const MOST_UNSHARED: f64 = 0.8;
 
@@ -51,6 +54,8 @@ pub(super) struct Leftover {
     /// What the strongest terms of the basis leave. The whole basis and the trees fit some noise, which
     /// makes neighbours disagree and hides what is left.
     pub residuals: Columns,
+    /// The trees' fits of those.
+    pub trees: Columns,
     pub similarities: Option<Similarities>,
     /// How far, from 0 to 1, the effects of `given` spread over too many columns for rows to be near.
     pub blindness: f64,
@@ -87,13 +92,17 @@ impl Leftover {
             .as_ref()
             .map_or(Prior::default(), |wide| self.prior(&pairs, features, wide, clusters));
         let near = if variance > 0.0 { smoother(NEIGHBOR_NOISE) } else { None };
-        let Some(smoother) = near else { return (None, unshared) };
+        let found = self.unseen(&pairs, features, near.as_ref().or(wide.as_ref()));
+        let unseen =
+            (UNSEEN_PER_FOUND * found).powi(2).min(MOST_UNSEEN.powi(2) * clusters.count() as f64)
+                + unshared;
+        let Some(smoother) = near else { return (None, unseen) };
         // The share of the bias that the neighbours see. The fits have taken the smoothest part.
         let share = smoother.closeness.powi(2).max(LEAST_SHARE);
         let strength = share * variance / (share * share * variance + smoother.noise);
         let kept = (1.0 - strength * share).powi(2) * variance;
         let doubt = (EXTRAPOLATION_ERROR * (strength - 1.0).max(0.0) * seen).powi(2);
-        (Some(Correction { smoother, strength }), kept + doubt + unshared)
+        (Some(Correction { smoother, strength }), kept + doubt + unseen)
     }
 
     fn pairs(&self, features: &Features) -> Vec<TestedPair> {
@@ -166,6 +175,46 @@ impl Leftover {
         });
         let unshared = (1.0 - smoother.closeness) * (PRIOR_SCALE * x * y).min(MOST_UNSHARED);
         Prior { variance, seen, unshared }
+    }
+
+    /// The largest covariance of the trees' fits that comparing neighbours would not have removed.
+    fn unseen(
+        &self,
+        pairs: &[TestedPair],
+        features: &Features,
+        smoother: Option<&Smoother>,
+    ) -> f64 {
+        let rows = self.trees.rows as f64;
+        let left = |at: usize| {
+            sum_pairs(self.residuals.column(at), self.trees.column(at), |r, t| (r - t) * (r - t))
+        };
+        let lefts =
+            map_jobs(self.trees.width(), self.trees.rows, |at| (left(at) / rows).max(1e-20).sqrt());
+        let mut trees = self.trees.clone();
+        trees.for_each_mut(|at, fit| {
+            // Trees also find the curve of a link, which the basis has since fitted in full (`binary panel`).
+            let mut places =
+                pairs.iter().flat_map(|pair| pair.residuals.into_iter().zip(pair.features));
+            let position = places.find(|place| place.0 == at).map(|place| place.1);
+            if let Some((_, taken)) = features.tree_fits.iter().find(|own| Some(own.0) == position)
+            {
+                fit.copy_from_slice(taken);
+            }
+            fit.iter_mut().for_each(|fit| *fit /= lefts[at]);
+        });
+        let mut rests = trees.clone();
+        if let Some(smoother) = smoother {
+            let correction = |at: usize, fit: &mut [f64]| {
+                if self.origins[at].side == 0 && fit.iter().any(|&fit| fit != 0.0) {
+                    subtract(smoother, 1.0, fit);
+                }
+            };
+            rests.for_each_mut(correction);
+        }
+        let covariance = |&TestedPair { residuals: [x, y], .. }: &TestedPair| {
+            dot(rests.column(x), trees.column(y)).abs()
+        };
+        pairs.iter().map(covariance).fold(0.0, f64::max) / rows.sqrt()
     }
 }
 

@@ -64,13 +64,12 @@ pub(super) fn standardize(
         is_continuous: continuous(sides, target).is_some(),
     };
     let origins = targets.iter().map(origin).collect();
-    let (trees, leftover) = (!basis.strata.is_exact() && !targets.is_empty())
+    let leftover = (!basis.strata.is_exact() && !targets.is_empty())
         .then(|| rough::remove(&fits, &mut residuals, origins, basis, clusters))
-        .transpose()?
-        .unzip();
+        .transpose()?;
     offer_fits(sides, &targets, fits, basis);
     for (at, &target @ Target { side, column, shape }) in targets.iter().enumerate() {
-        let trees = trees.as_ref().map_or(&[][..], |trees| trees.column(at));
+        let trees = leftover.as_ref().map_or(&[][..], |leftover| leftover.trees.column(at));
         if continuous(sides, target).is_none() && trees.iter().any(|&fit| fit != 0.0) {
             sides[side].tree_fits.push((sides[side].sources[column], shape, trees.to_vec()));
         }

@@ -17,14 +17,14 @@ const CLIP: f64 = 3.0;
 /// Rows are never near in more columns than this.
 pub(super) const MOST_COORDINATES: usize = 10;
 
-/// Subtracts what the trees find from the `residuals` of some `fits`, and returns it too.
+/// Subtracts what the trees find from the `residuals` of some `fits`.
 pub(super) fn remove(
     fits: &Columns,
     residuals: &mut Columns,
     origins: Vec<Origin>,
     basis: &Basis<'_>,
     clusters: &Clusters,
-) -> Result<(Columns, Leftover)> {
+) -> Result<Leftover> {
     let mut clipped = residuals.clone();
     clipped.for_each_mut(|at, values| {
         if origins[at].is_continuous {
@@ -40,7 +40,7 @@ pub(super) fn remove(
     let training =
         TrainingSet::new(&Vec::from_iter(numbers.chain(levels)), clusters, basis.monitor)?;
     let mut trees = training.rough_fits(fits, &clipped)?;
-    // The strata get their own means.
+    // The strata get their own means, so nothing is left to allow for there.
     trees.for_each_mut(|_, fit| basis.strata.centre(fit));
     residuals.for_each_mut(|at, out| {
         out.iter_mut().zip(trees.column(at)).for_each(|(out, fit)| *out -= fit);
@@ -64,7 +64,7 @@ pub(super) fn remove(
         [0, 1].map(|side| origins.iter().position(|origin| origin.side == side).unwrap_or(0));
     let similarities = Similarities::learn(&space, &standard, firsts, basis.monitor)?;
     let blindness = blindness(&effects[..numerics.len()]);
-    Ok((trees, Leftover { origins, residuals: clipped, similarities, blindness }))
+    Ok(Leftover { origins, residuals: clipped, trees, similarities, blindness })
 }
 
 /// From 0, if a few columns have most of the `effects`, to 1 if so many share them that no rows are near.

@@ -12,6 +12,9 @@ use crate::numeric::sums::dot;
 const SMALL: f64 = 0.1;
 /// The same allowance, with this weight, stands in where neighbours can see nothing (`rescaled maximum`).
 const WHEN_BLIND: f64 = 0.5;
+/// An allowance for what cannot be seen is at most a correlation of this size. On few rows or clusters, what
+/// was found may be noise that both sides share (`strong dependence`).
+pub(super) const MOST_UNSEEN: f64 = 0.15;
 /// About this share of the terms were too weak to be in the fit that made the residuals.
 const WEAK_SHARE: f64 = 0.7;
 /// A residual below this size, of which the weak terms leave less than this share, is mostly the error of
@@ -92,7 +95,8 @@ impl TightFits {
             };
             let fading = libm::exp(-(x.noise.powi(2) + y.noise.powi(2)) / (2.0 * SMALL.powi(2)));
             let scale = (left(x) * left(y) * rows).sqrt().max(1e-9);
-            fading.max(self.least_weight) * (real(x) * real(y)).sqrt() * explained.abs() / scale
+            let specimen = (real(x) * real(y)).sqrt() * explained.abs() / scale;
+            (fading * specimen).max((self.least_weight * specimen).min(MOST_UNSEEN * rows.sqrt()))
         };
         let [x, y] = [0, 1].map(|side| {
             Vec::from_iter(

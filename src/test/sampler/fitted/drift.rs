@@ -7,8 +7,8 @@ use crate::numeric::sums::dot;
 
 /// The coarse fit has one in this many of the rows.
 pub(super) const ROWS_PER_COARSE: usize = 4;
-/// What is missed over what was gained, if the error falls as the cube root of the rows.
-const MISSED_PER_GAINED: f64 = 1.7;
+/// What is missed over what was gained, if the error falls as 1/√n.
+const MISSED_PER_GAINED: f64 = 1.0;
 
 /// The fit less the coarse fit at the tested rows, in standard deviations of the noise.
 #[derive(Clone, Default)]

@@ -54,9 +54,12 @@ impl Summary {
             out.copy_from_slice(&scores[at])
         });
         let (guide, rows) = (own_units(response), response.rows());
-        let fit = |rows: usize| training.fit_for_sampler(&targets, guide.as_deref(), rows);
-        let (whole, coarse) = join(20 * rows, || fit(rows), || fit(rows / ROWS_PER_COARSE));
-        let ((centre, residuals), (coarse, _)) = (whole?, coarse?);
+        let (whole, coarse) = join(
+            20 * rows,
+            || training.fit_for_sampler(&targets, guide.as_deref()),
+            || training.fit_some_for_sampler(&targets, guide.as_deref(), rows / ROWS_PER_COARSE),
+        );
+        let ((centre, residuals), coarse) = (whole?, coarse?);
         monitor.advance(1)?;
         let centres = training.fitted(&centre)?.into_vectors();
 
