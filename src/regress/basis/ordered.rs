@@ -70,13 +70,12 @@ fn refined(
     all: &Comparable,
     residuals: &[&[f64]],
 ) -> Result<Comparable> {
-    const PASSES: usize = 2;
     let merit = |set: &Comparable| {
         let excess = |chi_square: f64| (chi_square - set.terms.len() as f64).max(0.0);
         Ok(chi_squares(basis, set, all, residuals)?.into_iter().map(excess).sum::<f64>())
     };
     let mut bar = merit(&best)?;
-    for toggled in all.terms.repeat(PASSES) {
+    for &toggled in &all.terms {
         let is_in = |term: &usize| best.terms.contains(term) != (*term == toggled);
         let (terms, maps) =
             all.terms.iter().zip(&all.maps).filter(|column| is_in(column.0)).unzip();

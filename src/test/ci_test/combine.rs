@@ -26,6 +26,14 @@ impl Dependence {
     }
 }
 
+/// Allowing for a bias of variance `doubt` drives the p-values of the parts that have none towards 1. There
+/// they would count against the evidence of the others (`strong dependence`), so they are capped.
+pub(super) fn cap(parts: &mut [Part], doubt: f64) {
+    const LOWEST_CAP: f64 = 0.9;
+    let cap = LOWEST_CAP + (1.0 - LOWEST_CAP) / (1.0 + doubt).powi(2);
+    parts.iter_mut().for_each(|part| part.pvalue = part.pvalue.min(cap));
+}
+
 /// The evidence for one kind of dependence.
 pub(super) struct Evidence {
     pub kind: Dependence,

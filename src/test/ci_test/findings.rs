@@ -27,7 +27,7 @@ const NO_EVIDENCE: f64 = 0.01;
 /// `WORST_CORRELATION` (`maximum of 80`). Allowing for that much would leave no power when `given` acts through
 /// many smooth curves, so it only brings a warning.
 const AT_WORST: f64 = 6.0;
-const WORST_CORRELATION: f64 = 0.25;
+const WORST_CORRELATION: f64 = 0.4;
 
 /// x and y as they were passed, and the numbers in them of the rows under test.
 #[derive(Clone, Copy)]
@@ -103,21 +103,22 @@ impl Findings {
         });
         let (correction, doubt) =
             leftover.as_ref().map_or((None, 0.0), |leftover| leftover.assess(&features, &clusters));
-        features.allow_for(correction.as_ref(), doubt + features.fit_error.powi(2));
+        let doubt = doubt + features.fit_error.powi(2);
+        features.allow_for(correction.as_ref(), doubt);
         let (local, global) = join(
             // Either test reads each row several times.
             5 * rows,
             || local::test(&features, &basis),
             || global::test(&features, &basis, &clusters, by_level.is_confounded),
         );
-        let parts = [global?, local?, by_level.parts].concat();
+        let mut parts = [global?, local?, by_level.parts].concat();
+        combine::cap(&mut parts, doubt);
         monitor.advance(1)?;
 
         // Repeated rows make `given` seem to determine both sides, so only they are named.
         let warnings = warning.or(features.warning.take()).into_iter().collect();
         let basis_size = basis.size();
-        let worst = (AT_WORST * blindness * features.fit_error)
-            .min(WORST_CORRELATION * (rows as f64).sqrt());
+        let worst = AT_WORST * blindness * features.fit_error;
         let mut findings = Self {
             parts,
             swapped,
@@ -203,6 +204,7 @@ impl Findings {
     /// Whether a p-value is significant, but far from it at worst.
     fn is_fragile(&self, pvalue: f64) -> bool {
         pvalue <= 0.05
+            && self.effect_size < WORST_CORRELATION
             && 2.0 * normal_tail(normal_quantile(pvalue / 2.0).abs() / self.fragility) > 0.15
     }
 }

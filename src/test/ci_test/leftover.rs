@@ -143,6 +143,9 @@ impl Leftover {
             clusters,
         );
         let bar = (SURE.powi(2) + 2.0 * libm::log(pairs.len() as f64)).sqrt();
+        // A distance under which few rows have neighbours was most likely fitted to noise (`order statistics`).
+        let concentration =
+            libm::log(dot(&smoother.degrees, &smoother.degrees) / self.residuals.rows as f64);
         // A fit passes some of each row's noise to its neighbours with the sign reversed. So a true
         // dependence shows among them too, by up to about this share of itself (`pairs`).
         let inflation = features.inflation.column(0);
@@ -155,7 +158,7 @@ impl Leftover {
                 let opposed = (-before.signum() * dot(x, y)).max(0.0) / (x.len() as f64).sqrt();
                 let [a, b] = pair.residuals.map(|at| self.residuals.column(at));
                 let correlation = dot(a, b).abs() / (dot(a, a) * dot(b, b)).sqrt().max(1e-20);
-                let bar = bar * correlation.hypot(1.0) + OPTIMISM * correlation;
+                let bar = bar * correlation.hypot(1.0) + OPTIMISM * correlation + concentration;
                 let sure = (before.abs() - bar * error - echo * opposed).max(0.0);
                 let seen = (after * before.signum() - echo * opposed).max(0.0);
                 (PRIOR_SCALE * sure * (seen + LEAST_SEEN * error), seen)

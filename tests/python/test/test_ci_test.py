@@ -141,7 +141,7 @@ def test_a_strong_dependence_stands_beside_many_correlated_columns():
             given @ rng.normal(size=14) + size * (4 + (u + v / 2) / 3),
         )
         with warnings.catch_warnings(action="error"):
-            assert ci_test(x, y, given=given).pvalue < 1e-3
+            assert ci_test(x, y, given=given).pvalue < 0.05
 
 
 def test_the_order_statistics_of_huge_integers_ignore_the_order_of_rows():

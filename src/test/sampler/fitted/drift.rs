@@ -7,8 +7,9 @@ use crate::numeric::sums::dot;
 
 /// The coarse fit has one in this many of the rows.
 pub(super) const ROWS_PER_COARSE: usize = 4;
-/// What is missed over what was gained, if the error falls as 1/√n.
-const MISSED_PER_GAINED: f64 = 1.0;
+/// What is missed over what was gained, if the error falls as n^−0.4. More would cost much power
+/// where the fit has found terms that the coarse one lacks, and misses little.
+const MISSED_PER_GAINED: f64 = 1.35;
 
 /// The fit less the coarse fit at the tested rows, in standard deviations of the noise.
 #[derive(Clone, Default)]
