@@ -143,7 +143,8 @@ impl Leftover {
             clusters,
         );
         let bar = (SURE.powi(2) + 2.0 * libm::log(pairs.len() as f64)).sqrt();
-        // A distance under which few rows have neighbours was most likely fitted to noise (`order statistics`).
+        // A distance under which few rows have neighbours was most likely fitted to noise
+        // (`order statistics of some columns`).
         let concentration =
             libm::log(dot(&smoother.degrees, &smoother.degrees) / self.residuals.rows as f64);
         // A fit passes some of each row's noise to its neighbours with the sign reversed. So a true

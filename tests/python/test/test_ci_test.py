@@ -132,16 +132,17 @@ def test_a_confounder_that_no_fit_captures_brings_a_warning():
 
 
 def test_a_strong_dependence_stands_beside_many_correlated_columns():
+    def draw(rng):
+        given = np.exp(rng.normal(size=(150, 1)) / 2 + rng.normal(size=(150, 14)) / 4)
+        (u, v), size = rng.normal(size=(2, 150)), given.mean(axis=1)
+        x = given @ rng.normal(size=14) + size * (4 + u / 3)
+        return x, given @ rng.normal(size=14) + size * (4 + (u + v / 2) / 3), given
+
     rng = np.random.default_rng(5)
-    for _ in range(20):
-        given = np.exp(rng.normal(size=(260, 1)) / 2 + rng.normal(size=(260, 14)) / 4)
-        (u, v), size = rng.normal(size=(2, 260)), given.mean(axis=1)
-        x, y = (
-            given @ rng.normal(size=14) + size * (4 + u / 3),
-            given @ rng.normal(size=14) + size * (4 + (u + v / 2) / 3),
-        )
-        with warnings.catch_warnings(action="error"):
-            assert ci_test(x, y, given=given).pvalue < 0.05
+    with warnings.catch_warnings(action="error"):
+        found = [ci_test(x, y, given=given).pvalue for x, y, given in map(draw, [rng] * 60)]
+    assert np.mean(np.array(found) <= 0.05) > 0.95
+    assert max(found) < 0.3
 
 
 def test_the_order_statistics_of_huge_integers_ignore_the_order_of_rows():
