@@ -131,4 +131,18 @@ pub enum Warning {
         /// One minus ξ of y on the conditioning columns.
         unexplained: f64,
     },
+    /// Without some column or group, the others still leave almost nothing of y to explain.
+    #[error(
+        "y is nearly a function of the other columns without {column} (only {unexplained:.2e} of \
+         its variation is left), so that share is unstable; this holds for {count} column(s) or \
+         group(s)"
+    )]
+    DeterminedWithout {
+        /// The first such column, as the user knows it.
+        column: String,
+        /// The share of y's variation that the others leave.
+        unexplained: f64,
+        /// How many columns or groups it holds for.
+        count: usize,
+    },
 }

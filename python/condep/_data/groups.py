@@ -10,6 +10,10 @@ from condep._data import Data
 type Groups = Mapping[Any, Iterable[Hashable] | Hashable]
 
 
+class Position(int):
+    """The position of a column, which is never taken for a name."""
+
+
 def resolve(groups: Groups | None, data: Data) -> list[tuple[Hashable, list[int]]]:
     """Each group's name and positions, and then those of each column that is in no group."""
     if not isinstance(groups, Mapping | None):
@@ -34,6 +38,8 @@ def _position(column: Any, names: tuple[Hashable, ...], where: str) -> int:
     """A name comes before a position, as in pandas."""
     if isinstance(column, bool | np.bool_):
         raise TypeError(f"{where} must hold names or positions of columns, not a mask")
+    if isinstance(column, Position) and column < len(names):
+        return int(column)
     if names.count(column) > 1:
         raise ValueError(f"{where} holds {column!r}, which names several columns; use positions")
     if column in names:

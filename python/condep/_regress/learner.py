@@ -15,7 +15,10 @@ def fitter(learner: Any) -> Fitter:
     """A function that fits a clone of `learner`, and returns the function that predicts."""
     base = optional_import("sklearn.base", "sklearn")
     is_estimator = all(hasattr(learner, method) for method in ("fit", "predict", "get_params"))
-    if isinstance(learner, type) or not is_estimator or base.is_classifier(learner):
+    tags = optional_import("sklearn.utils", "sklearn").get_tags
+    is_instance = is_estimator and not isinstance(learner, type)
+    # An estimator that declares no type is taken at its user's word.
+    if not is_instance or tags(learner).estimator_type not in ("regressor", None):
         raise TypeError(
             "learner must be an instance of a scikit-learn regressor, also when y holds class "
             f"labels, not {learner!r}"

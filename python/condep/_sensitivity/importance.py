@@ -11,7 +11,7 @@ from condep._base.options import real
 from condep._base.results import Result
 from condep._base.runtime import runtime, warn
 from condep._base.types import Floats, NanPolicy, TableLike
-from condep._data.groups import Groups, resolve
+from condep._data.groups import Groups, Position, resolve
 from condep._infer import shares
 from condep._infer.estimates import ConfidenceInterval
 from condep._plot import frame
@@ -32,7 +32,7 @@ class ImportanceResult(Result):
 
     Attributes:
         names: The names of the groups, and then of the columns that are in no group.
-        estimate: The share of each, from 0 to 1.
+        estimate: The share of each, from 0 to 1. A large one is set to 0 if `pvalue` is above 0.05.
         standard_error: Its standard error, which leaves out the error of the learner.
         pvalue: The p-value for a share of 0. It is 1 where the fit has no use for a column.
         qvalue: `qvalue <= 0.1` selects at a false discovery rate of 0.1.
@@ -139,7 +139,7 @@ def importance(
     merged = {at for members in sets for at in members}
     suggested = [[at] for at in range(len(groups or ())) if at not in merged] + sets
     # Columns that share a name can only go by position.
-    columns = xs.names if len(set(xs.names)) == xs.width else range(xs.width)
+    columns = xs.names if len(set(xs.names)) == xs.width else tuple(map(Position, range(xs.width)))
     return ImportanceResult(
         n=xs.rows,
         names=names,

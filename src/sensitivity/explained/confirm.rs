@@ -1,18 +1,15 @@
-//! A second opinion on small shares.
+//! A second opinion on every share that claims something.
 //!
-//! If x and y follow the same rough function of `given`, x helps any learner although it tells nothing
-//! new (`row maximum`). The share that this gives is small, but its p-value is too. [`CiTest`] finds what
-//! both fits miss, by comparing neighbours. The larger of two p-values holds its level if either does.
+//! If x and y follow the same function of `given` that the learner misses, x helps it although it tells
+//! nothing new. The false share may be of any size (`row maximum`, `pairs`). [`CiTest`] finds what both
+//! fits miss, by comparing neighbours. The larger of two p-values holds its level if either does.
 
 use super::contrast::{Contrast, FullFit};
 use super::share::ExplainedShare;
 use crate::base::{Error, Result};
 use crate::data::Table;
-use crate::test::ci_test::CiTest;
+use crate::test::ci_test::{CiTest, CiTestResult};
 
-/// A share that is surely above this is more than the learner's error, which saves the time of a test.
-const CLEAR: f64 = 0.2;
-const SURELY: f64 = 0.99;
 /// A larger p-value claims nothing.
 const CLAIMS: f64 = 0.2;
 /// `CiTest` is not aimed, so more columns cost it its power (`brca`, `one product among many`).
@@ -26,21 +23,30 @@ pub(super) struct SecondOpinion<'a> {
 }
 
 impl SecondOpinion<'_> {
-    /// The `share` of some `columns` of x with its final p-value. The test conditions on `given`, and on
-    /// the `rivals` among the other columns.
+    /// The `share` of some `columns` of x as far as the test bears it out. That conditions on `given`,
+    /// and on the `rivals` among the other columns.
     pub fn confirm(
         &self,
         share: ExplainedShare,
         columns: &[usize],
         rivals: impl FnOnce() -> Vec<usize>,
     ) -> Result<ExplainedShare> {
-        if share.pvalue > CLAIMS || share.confidence_interval(SURELY)?.0 >= CLEAR {
-            return Ok(share);
-        }
+        let verdict =
+            (share.pvalue <= CLAIMS).then(|| self.test(columns, &rivals())).transpose()?;
+        Ok(match verdict.flatten() {
+            // `given` leaves nothing of x or of y.
+            Some(CiTestResult { kind: None, .. }) => share.judged(1.0, 0.0),
+            Some(result) => share.judged(result.pvalue, self.fit.unseen()),
+            None => share.judged(share.pvalue, self.fit.unseen()),
+        })
+    }
+
+    /// `None` if there is no second opinion.
+    fn test(&self, columns: &[usize], rivals: &[usize]) -> Result<Option<CiTestResult>> {
         let [x, y, given] = self.tables;
-        let known = Table::new([x.pick(&rivals())?.columns(), given.columns()].concat())?;
+        let known = Table::new([x.pick(rivals)?.columns(), given.columns()].concat())?;
         if known.columns().iter().all(|column| column.is_constant()) {
-            return Ok(share);
+            return Ok(None);
         }
         let mut tested = columns.to_vec();
         if columns.len() > MOST_COLUMNS {
@@ -48,9 +54,9 @@ impl SecondOpinion<'_> {
             tested = strongest(each.collect::<Result<_>>()?).collect();
         }
         match self.test.test(&x.pick(&tested)?, y, &known) {
-            Ok(result) => Ok(ExplainedShare { pvalue: share.pvalue.max(result.pvalue), ..share }),
-            // With about as many columns as rows, or an infinite y, there is no second opinion.
-            Err(Error::TooFewRows { .. } | Error::Infinite { .. }) => Ok(share),
+            Ok(result) => Ok(Some(result)),
+            // With about as many columns as rows, or an infinite y.
+            Err(Error::TooFewRows { .. } | Error::Infinite { .. }) => Ok(None),
             Err(other) => Err(other),
         }
     }

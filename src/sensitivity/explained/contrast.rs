@@ -6,11 +6,14 @@
 use super::cross_fit::{Averaged, CrossFit};
 use super::donors::Matches;
 use super::evidence::pvalue;
+use super::outcome::Aspect;
 use super::sample::FoldedSample;
-use super::share::ExplainedShare;
-use crate::base::{Monitor, Result, Warning};
+use super::share::{EVIDENCE, ExplainedShare};
+use crate::base::{Monitor, Result};
+use crate::data::gather;
 use crate::numeric::sums::sum;
-use crate::regress::folds::FOLDS;
+use crate::regress::Inputs;
+use crate::regress::folds::{FOLDS, Training};
 
 /// Columns are matched only if shuffling them harms the fit with this p-value. Few others would be
 /// found, and matching costs three fits.
@@ -19,6 +22,20 @@ const WORTH_MATCHING: f64 = 0.05;
 const NEARLY_DETERMINED: f64 = 1e-3;
 /// The same for its law, whose loss falls only as the square root of that.
 const NEARLY_DETERMINED_LAW: f64 = 0.02;
+/// The same for classes, where the rows near a boundary stay in doubt (`obesity`).
+const NEARLY_DETERMINED_CLASS: f64 = 0.05;
+/// Up to this share may be only the error of a fit, if columns that add nothing remove it.
+const MOSTLY_DETERMINED: f64 = 0.2;
+/// Donors mislead if a fit without the columns has less than this share of their loss.
+const MISLED: f64 = 0.9;
+
+/// When y is also fitted without the columns, in case donors do not match in all that matters (`circle`).
+#[derive(Clone, Copy)]
+pub(super) enum Refit {
+    Always,
+    /// If the columns seem to add something, and a trial on one fold beats the donors.
+    IfMisled,
+}
 
 /// The fits of y on all columns.
 pub(super) struct FullFit<'a> {
@@ -26,6 +43,8 @@ pub(super) struct FullFit<'a> {
     all: CrossFit<'a>,
     half: CrossFit<'a>,
     shuffles: Matches,
+    /// y is nearly determined if less of its variation is left.
+    least_left: f64,
     monitor: &'a Monitor,
 }
 
@@ -33,7 +52,8 @@ pub(super) struct Contrast {
     pub share: ExplainedShare,
     /// The p-value for the fit having no use for the columns, though others might stand in for them.
     pub reliance: f64,
-    pub warning: Option<Warning>,
+    /// The share of y's variation that the other columns leave.
+    pub unexplained: f64,
 }
 
 impl<'a> FullFit<'a> {
@@ -43,7 +63,8 @@ impl<'a> FullFit<'a> {
     pub fn new(sample: &'a FoldedSample, monitor: &'a Monitor) -> Result<Self> {
         let all = CrossFit::new(sample, &sample.inputs, monitor)?;
         let half = all.halved(monitor)?;
-        Ok(Self { sample, all, half, shuffles: Matches::at_random(sample), monitor })
+        let least_left = sample.aspects.iter().map(nearly_determined).fold(0.0, f64::max);
+        Ok(Self { sample, all, half, shuffles: Matches::at_random(sample), least_left, monitor })
     }
 
     /// One number for each row that stands for some ascending `columns`.
@@ -58,20 +79,29 @@ impl<'a> FullFit<'a> {
         pvalue(self.sample, &self.all, &shuffled, None)
     }
 
-    /// What some ascending `columns` add. With `refit`, y is also fitted without them, in case donors
-    /// do not match in all that matters.
-    pub fn contrast(&self, columns: &[usize], refit: bool) -> Result<Contrast> {
-        let Self { sample, all, half, shuffles, monitor } = self;
-        let (clusters, others) = (&sample.clusters, sample.inputs.without(columns));
+    /// The largest share that the fit may miss altogether.
+    pub fn unseen(&self) -> f64 {
+        self.sample.unseen
+    }
+
+    /// What some ascending `columns` add.
+    pub fn contrast(&self, columns: &[usize], refit: Refit) -> Result<Contrast> {
+        let Self { sample, all, half, shuffles, monitor, .. } = self;
+        let others = sample.inputs.without(columns);
         if sample.inputs.only(columns).is_empty() || !all.reads(columns) {
-            let (share, warning) = (ExplainedShare::nothing(clusters), self.doubt(&all.losses));
-            return Ok(Contrast { share, reliance: 1.0, warning });
+            let (share, unexplained) = (ExplainedShare::nothing(sample), self.left(&all.losses));
+            return Ok(Contrast { share, reliance: 1.0, unexplained });
         }
-        let fit = || CrossFit::new(sample, &others, monitor);
+        // Only work that is certain counts as progress.
+        let progress = match refit {
+            Refit::Always => (*monitor).clone(),
+            Refit::IfMisled => monitor.quiet(),
+        };
+        let fit = || CrossFit::new(sample, &others, &progress);
         let finish = |without: [&[f64]; 2], pvalue: f64, reliance: f64| {
             let losses = ([&all.losses, without[0]], [&half.losses, without[1]]);
-            let share = ExplainedShare::new(losses.0, losses.1, pvalue, clusters)?;
-            Ok(Contrast { share, reliance, warning: self.doubt(without[0]) })
+            let share = ExplainedShare::new(losses.0, losses.1, pvalue, sample)?;
+            Ok(Contrast { share, reliance, unexplained: self.left(without[0]) })
         };
         if others.is_empty() {
             let constant = fit()?;
@@ -83,19 +113,26 @@ impl<'a> FullFit<'a> {
         let reliance = pvalue(sample, all, &shuffled, None)?;
         if reliance > WORTH_MATCHING {
             let losses = [&all.losses[..], &shuffled.losses];
-            let share = ExplainedShare::new(losses, losses, 1.0, clusters)?;
-            return Ok(Contrast { share, reliance, warning: self.doubt(&all.losses) });
+            let share = ExplainedShare::new(losses, losses, 1.0, sample)?;
+            return Ok(Contrast { share, reliance, unexplained: self.left(&all.losses) });
         }
 
         let summary = self.summary(columns)?;
         let donors = Matches::new(sample, &summary, &others.clone().built_in(), monitor)?;
         let averaged = all.averaged(columns, &donors, monitor)?;
-        let refit = refit.then(fit).transpose()?;
+        let is_needed = match refit {
+            Refit::Always => true,
+            Refit::IfMisled => {
+                pvalue(sample, all, &averaged, None)? <= EVIDENCE
+                    && self.is_misled(&averaged, &others)?
+            }
+        };
+        let refit = is_needed.then(fit).transpose()?;
         let pvalue = pvalue(sample, all, &averaged, refit.as_ref())?;
         // Either loss is too high by its own error, so the lower is the better.
         match refit.filter(|refit| sum(&refit.losses) < sum(&averaged.losses)) {
             Some(refit) => {
-                finish([&refit.losses, &refit.halved(monitor)?.losses], pvalue, reliance)
+                finish([&refit.losses, &refit.halved(&progress)?.losses], pvalue, reliance)
             }
             None => {
                 let early = half.averaged(columns, &donors, monitor)?;
@@ -104,11 +141,42 @@ impl<'a> FullFit<'a> {
         }
     }
 
-    fn doubt(&self, losses: &[f64]) -> Option<Warning> {
+    /// Whether a fit on the `others` predicts the first fold clearly better than the `averaged` full fit.
+    fn is_misled(&self, averaged: &Averaged, others: &Inputs) -> Result<bool> {
+        let FoldedSample { aspects, folds, .. } = self.sample;
+        let training = folds.gather(Training::All.folds(0));
+        let (known, held_out) = (others.select(&training), others.select(&folds.gather([0])));
+        let (mut refitted, mut borrowed) = (0.0, 0.0);
+        for (aspect, predictions) in aspects.iter().zip(&averaged.predictions) {
+            let loss = |means: &[f64]| {
+                let pairs = aspect.target[folds.rows(0)].iter().zip(means);
+                aspect.weight * pairs.map(|(value, mean)| (value - mean).powi(2)).sum::<f64>()
+            };
+            let (fit, _) = known.fit(&gather(&aspect.target, &training), self.monitor)?;
+            refitted += loss(&held_out.predict(&fit, self.monitor)?);
+            borrowed += loss(&predictions[0][folds.rows(0)]);
+        }
+        Ok(refitted < MISLED * borrowed)
+    }
+
+    /// Whether the other columns nearly determine y, given the `confirmed` share of a `contrast`.
+    pub fn is_determined(&self, contrast: &Contrast, confirmed: &ExplainedShare) -> bool {
+        let adds_nothing = confirmed.pvalue > EVIDENCE && contrast.unexplained < MOSTLY_DETERMINED;
+        contrast.unexplained < self.least_left
+            || (adds_nothing && self.left(&self.all.losses) < self.least_left)
+    }
+
+    /// The share of y's variation that some `losses` make up.
+    fn left(&self, losses: &[f64]) -> f64 {
         let total: f64 = self.sample.aspects.iter().map(|aspect| aspect.weight).sum();
-        let unexplained = (sum(losses) / (total * losses.len() as f64)).max(0.0);
-        let is_law = self.sample.aspects.iter().any(|aspect| aspect.is_law());
-        (unexplained < if is_law { NEARLY_DETERMINED_LAW } else { NEARLY_DETERMINED })
-            .then_some(Warning::NearlyDetermined { unexplained })
+        (sum(losses) / (total * losses.len() as f64)).max(0.0)
+    }
+}
+
+fn nearly_determined(aspect: &Aspect) -> f64 {
+    match (aspect.is_law(), aspect.is_class()) {
+        (true, _) => NEARLY_DETERMINED_LAW,
+        (_, true) => NEARLY_DETERMINED_CLASS,
+        _ => NEARLY_DETERMINED,
     }
 }

@@ -80,7 +80,7 @@ impl<'a> CrossFit<'a> {
         is_thinned: bool,
         monitor: &Monitor,
     ) -> Result<Self> {
-        let FoldedSample { aspects, folds, rows, .. } = sample;
+        let FoldedSample { aspects, folds, .. } = sample;
         let held_out = Vec::from_iter((0..FOLDS).map(|fold| inputs.select(&folds.gather([fold]))));
         let fit_fold = |fold: usize| {
             let rows = folds.gather(training.folds(fold));
@@ -103,7 +103,7 @@ impl<'a> CrossFit<'a> {
         let fits: Vec<_> =
             map_jobs(FOLDS, inputs.job_size(), fit_fold).into_iter().collect::<Result<_>>()?;
         let (mut predictions, mut calibrations) = (Vec::new(), Vec::new());
-        let mut losses = vec![0.0; *rows];
+        let mut losses = vec![0.0; sample.rows];
         for (at, aspect) in aspects.iter().enumerate() {
             let mut own = vec![Vec::new(); fits[0][at].len()];
             for (held_out, fits) in held_out.iter().zip(&fits) {
@@ -143,9 +143,10 @@ impl<'a> CrossFit<'a> {
         donors: &Matches,
         monitor: &Monitor,
     ) -> Result<Averaged> {
-        let FoldedSample { aspects, folds, inputs, rows, .. } = self.sample;
+        let FoldedSample { aspects, folds, inputs, .. } = self.sample;
         let mut averaged = Averaged::of(self);
-        (0..*rows).filter(|&row| donors.is_matched[row]).for_each(|row| averaged.losses[row] = 0.0);
+        let matched = (0..self.sample.rows).filter(|&row| donors.is_matched[row]);
+        matched.for_each(|row| averaged.losses[row] = 0.0);
         let (block, count) = (inputs.only(columns), donors.draws.len() as f64);
         for fold in 0..FOLDS {
             let (rows, mut redrawn) = (folds.rows(fold), self.held_out[fold].clone());
@@ -182,10 +183,10 @@ impl<'a> CrossFit<'a> {
 
     /// What the fits make of some `columns` at each row, with the others held at a few fixed rows.
     pub fn effect(&self, columns: &[usize], monitor: &Monitor) -> Result<Vec<f64>> {
-        let FoldedSample { folds, inputs, rows, .. } = self.sample;
-        let mut effect = vec![0.0; *rows];
+        let FoldedSample { folds, inputs, .. } = self.sample;
+        let mut effect = vec![0.0; self.sample.rows];
         for (fold, fits) in self.fits.iter().enumerate() {
-            let mut fixed = inputs.select(&vec![folds.rows(fold).start as u32; *rows]);
+            let mut fixed = inputs.select(&vec![folds.rows(fold).start as u32; self.sample.rows]);
             fixed.overlay(&inputs.only(columns));
             // Unequal weights, as the effects on all classes add up to nothing.
             for (fit, divisor) in fits.iter().flatten().zip(1_u32..) {

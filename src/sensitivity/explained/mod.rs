@@ -1,4 +1,6 @@
 //! How much x tells about y, with an interval: one minus a ratio of two held-out losses.
+//!
+//! Names in brackets are the problems that need each part. Search for them in `tests/python/sensitivity/`.
 
 mod confirm;
 mod contrast;
@@ -20,7 +22,7 @@ use crate::numeric::chunks::map_jobs;
 use crate::regress::Regressor;
 use crate::test::ci_test::CiTest;
 use confirm::{SecondOpinion, rivals};
-use contrast::{Contrast, FullFit};
+use contrast::{FullFit, Refit};
 pub use outcome::Measure;
 use sample::FoldedSample;
 pub use share::ExplainedShare;
@@ -120,8 +122,11 @@ impl Explained {
         self.monitor.expect(FullFit::STEPS * if given.width() == 0 { 1 } else { 2 });
         let columns = Vec::from_iter(0..x.width());
         let fit = FullFit::new(&sample, &self.monitor)?;
-        let Contrast { share, warning, .. } = fit.contrast(&columns, true)?;
-        let share = self.opinion(&fit, [x, y, given]).confirm(share, &columns, Vec::new)?;
+        let contrast = fit.contrast(&columns, Refit::Always)?;
+        let share =
+            self.opinion(&fit, [x, y, given]).confirm(contrast.share, &columns, Vec::new)?;
+        let warning = (fit.is_determined(&contrast, &share))
+            .then_some(Warning::NearlyDetermined { unexplained: contrast.unexplained });
         let warnings = sample.warnings.iter().cloned().chain(warning).collect();
         Ok(ExplainedResult { share, n: sample.rows, warnings })
     }
@@ -150,7 +155,7 @@ impl Explained {
         self.monitor.expect(FullFit::STEPS + groups.len());
         let fit = FullFit::new(&sample, &self.monitor)?;
         let contrasts = map_jobs(groups.len(), sample.inputs.job_size(), |at| {
-            self.monitor.advance(1).and_then(|()| fit.contrast(&groups[at], false))
+            self.monitor.advance(1).and_then(|()| fit.contrast(&groups[at], Refit::IfMisled))
         });
         let contrasts = contrasts.into_iter().collect::<Result<Vec<_>>>()?;
         let opinion = self.opinion(&fit, [x, y, given]);
@@ -161,7 +166,13 @@ impl Explained {
         let pvalues = Vec::from_iter(shares.iter().map(|share| share.pvalue));
         let qvalues = Adjustment::BenjaminiHochberg.apply(&pvalues)?;
         let hidden = copies::hidden_sets(&fit, &sample.inputs, &groups, &contrasts, &qvalues)?;
-        let doubt = contrasts.iter().find_map(|contrast| contrast.warning.clone());
+        let mut unstable =
+            (0..groups.len()).filter(|&at| fit.is_determined(&contrasts[at], &shares[at]));
+        let doubt = unstable.next().map(|at| Warning::DeterminedWithout {
+            column: x.describe("x", groups[at][0]),
+            unexplained: contrasts[at].unexplained,
+            count: 1 + unstable.count(),
+        });
         let warnings = sample.warnings.iter().cloned().chain(doubt).collect();
         Ok(ImportanceResult { shares, qvalues, hidden, n: sample.rows, warnings })
     }

@@ -87,6 +87,13 @@ impl Aspect {
         !self.steps.is_empty()
     }
 
+    /// Whether the target only says which class a row is in.
+    pub fn is_class(&self) -> bool {
+        let mut others = self.target.iter().filter(|&&value| value != self.target[0]);
+        let second = others.next();
+        others.all(|value| Some(value) == second)
+    }
+
     pub fn width(&self) -> usize {
         self.steps.len().max(1)
     }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::outcome::{Aspect, Measure};
+use super::share::unseen;
 use crate::base::error::{require, require_rows};
 use crate::base::memory::require_memory;
 use crate::base::{Monitor, Result, Warning, stream};
@@ -10,6 +11,7 @@ use crate::data::canonical::canonical_order;
 use crate::data::clusters::Clusters;
 use crate::data::repeats::repeated_rows;
 use crate::data::{Column, Table, gather};
+use crate::numeric::sort::Sorted;
 use crate::regress::folds::{FOLDS, Folds};
 use crate::regress::{Inputs, Regressor, standard_units};
 
@@ -23,6 +25,8 @@ pub(super) struct FoldedSample {
     pub aspects: Vec<Aspect>,
     pub clusters: Clusters,
     pub folds: Folds,
+    /// The largest share that the learner may miss altogether.
+    pub unseen: f64,
     pub warnings: Vec<Warning>,
 }
 
@@ -67,8 +71,11 @@ impl FoldedSample {
         let constant = (0..all.width()).filter(|&at| all.columns()[at].is_constant());
         let inputs = Inputs::new(&all.select(&order)?, rows, regressor, monitor)?;
         let y = y.select(&order)?;
-        let varying = y.columns().iter().filter(|column| !column.is_constant());
-        let aspects = Vec::from_iter(varying.flat_map(|column| Aspect::all(column, measure)));
+        let varying = Vec::from_iter(y.columns().iter().filter(|column| !column.is_constant()));
+        let aspects =
+            Vec::from_iter(varying.iter().flat_map(|column| Aspect::all(column, measure)));
+        let each = varying.iter().map(|column| unseen(clusters.count(), events(column)));
+        let unseen = each.sum::<f64>() / varying.len() as f64;
         require_memory("the predictions", rows as f64 * (96 * aspects.len() + 256) as f64)?;
         Ok(Self {
             rows,
@@ -76,9 +83,15 @@ impl FoldedSample {
             aspects,
             clusters: arranged(&order)?,
             folds: Folds::new(&clusters, &order),
+            unseen,
             warnings,
         })
     }
+}
+
+/// How many rows lack the commonest value.
+fn events(column: &Column) -> usize {
+    column.len() - Sorted::of(column).runs().map(|run| run.len()).max().unwrap_or(0)
 }
 
 fn check_outcome(y: &Table, measure: Measure) -> Result<Vec<Warning>> {

@@ -4,23 +4,31 @@
 //! fits on half of the training rows to fits on all of them equals what remains, so that step is taken
 //! once more (Richardson's extrapolation). The interval reaches from no such step to several.
 
+use super::sample::FoldedSample;
 use crate::base::Result;
-use crate::data::clusters::Clusters;
 use crate::infer::{Scores, student_quantile};
 
 /// The steps that remain if the error falls as 1/√n, as that of trees may (`steps`).
 const MOST_STEPS: f64 = 2.4;
 /// The learner may miss an effect with a smaller t² altogether (`weak`).
 const UNSEEN: f64 = 25.0;
+/// A larger p-value is no evidence for a share.
+pub(super) const EVIDENCE: f64 = 0.05;
 /// The thresholds and knots cannot tell a smaller unexplained share from none (`identity`).
 const RESOLUTION: f64 = 0.01;
 /// A smaller loss is rounding, as that of y alone is about 1.
 pub(super) const NEGLIGIBLE: f64 = 1e-12;
 
+/// The largest share that the learner may miss altogether. It learns from clusters, and only as much
+/// as the `events` show, which are the rows without y's commonest value.
+pub(super) fn unseen(clusters: usize, events: usize) -> f64 {
+    (UNSEEN / (clusters as f64 + UNSEEN)).max(UNSEEN / (2 * events) as f64).min(1.0)
+}
+
 /// The share of what other columns leave unexplained in y that some columns explain.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ExplainedShare {
-    /// The estimate, from 0 to 1.
+    /// The estimate, from 0 to 1. It is 0 if the fits find a large share but the p-value is above 0.05.
     pub value: f64,
     /// Its standard error, which leaves out the error of the learner.
     pub standard_error: f64,
@@ -34,10 +42,19 @@ pub struct ExplainedShare {
 
 impl ExplainedShare {
     /// Of columns that no fit reads.
-    pub(super) fn nothing(clusters: &Clusters) -> Self {
-        let count = clusters.count() as f64;
-        let range = (0.0, UNSEEN / (count + UNSEEN));
-        Self { value: 0.0, standard_error: 0.0, pvalue: 1.0, range, degrees: count - 1.0 }
+    pub(super) fn nothing(sample: &FoldedSample) -> Self {
+        let (range, degrees) = ((0.0, sample.unseen), sample.clusters.count() as f64 - 1.0);
+        Self { value: 0.0, standard_error: 0.0, pvalue: 1.0, range, degrees }
+    }
+
+    /// With the `pvalue` of another test. A share above `unseen` would have been seen, so without evidence
+    /// it is taken for the error of the fits. The interval keeps its upper end, in case the test missed it.
+    pub(super) fn judged(self, pvalue: f64, unseen: f64) -> Self {
+        let pvalue = self.pvalue.max(pvalue);
+        match pvalue > EVIDENCE && self.value > unseen {
+            true => Self { value: 0.0, pvalue, range: (0.0, self.range.1), ..self },
+            false => Self { pvalue, ..self },
+        }
     }
 
     /// From the rows' losses with and without the columns, after training on `all` rows and on `half`.
@@ -45,8 +62,9 @@ impl ExplainedShare {
         all: [&[f64]; 2],
         half: [&[f64]; 2],
         pvalue: f64,
-        clusters: &Clusters,
+        sample: &FoldedSample,
     ) -> Result<Self> {
+        let clusters = &sample.clusters;
         let log_ratio = |[with, without]: [&[f64]; 2]| {
             let losses = [&Scores::of(with, clusters)?, &Scores::of(without, clusters)?];
             Scores::combine(losses, |[with, without]| {
@@ -64,12 +82,12 @@ impl ExplainedShare {
             Scores::combine([&all, &half], share).map(|share| share.estimate())
         };
         let (plain, estimate, far) = (after(0.0)?.value, after(1.0)?, after(MOST_STEPS)?.value);
-        let (nothing, most) = (Self::nothing(clusters), plain.max(far).max(0.0));
+        let (nothing, most) = (Self::nothing(sample), plain.max(far).max(0.0));
         Ok(Self {
             value: estimate.value.max(0.0),
             standard_error: estimate.standard_error,
             pvalue,
-            range: (plain.min(far), most + (1.0 - most) * nothing.range.1),
+            range: (plain.min(far), most + (1.0 - most) * sample.unseen),
             ..nothing
         })
     }

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.cluster import KMeans
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -159,6 +160,50 @@ def test_the_pvalue_holds_its_level(name):
     assert rejections(draw, runs) <= 0.05 * runs + 2.5 * np.sqrt(0.05 * runs)
 
 
+def pairs(rng):
+    pair = np.arange(2000) // 2
+    x = rng.normal(size=1000)[pair]
+    return x, x + rng.normal(size=2000) / 2, labels(pair)
+
+
+def angle(rng):
+    a, b, noise = rng.normal(size=(3, 2000))
+    return np.arctan(a / b), np.arctan(a / b) + noise / 5, np.c_[a, b]
+
+
+@pytest.mark.parametrize("draw", [pairs, angle])
+def test_a_function_of_given_that_the_learner_misses_adds_nothing(draw):
+    x, y, given = draw(np.random.default_rng(0))
+    result = explained(x, y, given=given, measure="variance")
+    assert result.estimate == 0
+    assert result.pvalue > 0.05
+    assert covers(result, 0)
+
+
+def test_obesity_is_determined_by_height_and_weight():
+    a, b = normal(0, 2)
+    height, weight = 1.7 + a / 10, 75 + 15 * b
+    index = weight / height**2
+    with pytest.warns(condep.DataWarning, match="nearly a function"):
+        result = explained(index, index > 30, given=np.c_[height, weight])
+    assert result.estimate == 0
+    assert result.pvalue > 0.05
+
+
+@pytest.mark.parametrize("measure", ["xi", "variance"])
+def test_an_exact_function_keeps_its_tiny_pvalue(measure):
+    a, b = normal(12, 2)
+    result = explained(a, a + b, given=b, measure=measure)
+    assert result.estimate > 0.95
+    assert result.pvalue < 1e-50
+
+
+@pytest.mark.parametrize("events", [2, 3, 8])
+def test_few_events_cannot_rule_out_a_large_share(events):
+    y = np.arange(2000) < events
+    assert covers(explained(y, y), 1)
+
+
 def test_a_moderate_effect_is_found():
     def draw(rng):
         z, u, v = rng.normal(size=(3, 500))
@@ -269,6 +314,7 @@ class Broken(RegressorMixin, BaseEstimator):
         ({"measure": "r2"}, ValueError, "'xi', 'variance'"),
         ({"learner": LinearRegression}, TypeError, "instance"),
         ({"learner": LogisticRegression()}, TypeError, "regressor"),
+        ({"learner": KMeans(3)}, TypeError, "regressor"),
         ({"learner": Broken(lambda rows: 1 / 0)}, ZeroDivisionError, "zero"),
         ({"learner": Broken(lambda rows: [np.nan] * rows)}, ValueError, "finite"),
         ({"learner": Broken(lambda rows: [0.0])}, ValueError, "for each of the"),

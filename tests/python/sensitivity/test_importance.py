@@ -73,6 +73,34 @@ def test_a_column_that_shares_a_rough_function_with_y_is_no_discovery():
     assert false <= 2
 
 
+@pytest.mark.parametrize("slope", [0, 0.2])
+def test_on_a_circle_either_coordinate_stands_in_for_the_other(slope):
+    rng = np.random.default_rng(0)
+    angle = rng.uniform(0, 2 * np.pi, 2000)
+    x = np.c_[np.sin(angle), np.cos(angle)]
+    y = np.cos(2 * angle) + slope * x[:, 0] + 0.3 * rng.normal(size=2000)
+    result = importance(x, y, measure="variance")
+    own = slope**2 / 2
+    np.testing.assert_allclose(result.estimate, [own / (own + 0.09), 0], atol=0.05)
+    assert found(result) == ({"x0"} if slope else set())
+
+
+def test_the_column_that_a_determined_y_does_not_need_is_named():
+    x, _ = table(6, 3)
+    with pytest.warns(condep.DataWarning, match="other columns without .*'c'"):
+        result = importance(x, x.a + x.b, measure="variance")
+    assert result.qvalue[:2].max() < 1e-50
+    assert result.estimate[2] == 0
+
+
+def test_suggested_positions_are_not_taken_for_integer_names():
+    x, noise = table(7, 2)
+    y, x = x.a + noise, pd.DataFrame(np.c_[x.a, x.a, x.b], columns=[2, 1, 1])
+    with pytest.warns(condep.DataWarning, match="near-copies"):
+        groups = importance(x, y).suggested_groups
+    assert (importance(x, y, groups=groups).qvalue <= 0.1).tolist() == [True, False]
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_wide_table(seed):
     rng = np.random.default_rng(seed)
