@@ -27,7 +27,7 @@ const NEARLY_DETERMINED_CLASS: f64 = 0.05;
 /// Up to this share may be only the error of a fit, if columns that add nothing remove it.
 const MOSTLY_DETERMINED: f64 = 0.2;
 /// Donors mislead if a fit without the columns has less than this share of their loss.
-const MISLED: f64 = 0.9;
+const MISLED: f64 = 0.8;
 
 /// When y is also fitted without the columns, in case donors do not match in all that matters (`circle`).
 #[derive(Clone, Copy)]
@@ -141,20 +141,25 @@ impl<'a> FullFit<'a> {
         }
     }
 
-    /// Whether a fit on the `others` predicts the first fold clearly better than the `averaged` full fit.
+    /// Whether a fit on the `others` clearly beats the `averaged` full fit, in the fold where that loses
+    /// most. Folds differ in which of two stand-ins their fits rely on.
     fn is_misled(&self, averaged: &Averaged, others: &Inputs) -> Result<bool> {
         let FoldedSample { aspects, folds, .. } = self.sample;
-        let training = folds.gather(Training::All.folds(0));
-        let (known, held_out) = (others.select(&training), others.select(&folds.gather([0])));
+        let harm = |&fold: &usize| {
+            sum(&averaged.losses[folds.rows(fold)]) - sum(&self.all.losses[folds.rows(fold)])
+        };
+        let fold = (0..FOLDS).max_by(|a, b| harm(a).total_cmp(&harm(b))).unwrap_or(0);
+        let training = folds.gather(Training::All.folds(fold));
+        let (known, held_out) = (others.select(&training), others.select(&folds.gather([fold])));
         let (mut refitted, mut borrowed) = (0.0, 0.0);
         for (aspect, predictions) in aspects.iter().zip(&averaged.predictions) {
             let loss = |means: &[f64]| {
-                let pairs = aspect.target[folds.rows(0)].iter().zip(means);
+                let pairs = aspect.target[folds.rows(fold)].iter().zip(means);
                 aspect.weight * pairs.map(|(value, mean)| (value - mean).powi(2)).sum::<f64>()
             };
             let (fit, _) = known.fit(&gather(&aspect.target, &training), self.monitor)?;
             refitted += loss(&held_out.predict(&fit, self.monitor)?);
-            borrowed += loss(&predictions[0][folds.rows(0)]);
+            borrowed += loss(&predictions[0][folds.rows(fold)]);
         }
         Ok(refitted < MISLED * borrowed)
     }

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::outcome::{Aspect, Measure};
-use super::share::unseen;
 use crate::base::error::{require, require_rows};
 use crate::base::memory::require_memory;
 use crate::base::{Monitor, Result, Warning, stream};
@@ -17,6 +16,8 @@ use crate::regress::{Inputs, Regressor, standard_units};
 
 const FEWEST_ROWS: usize = 20;
 const FEWEST_CLUSTERS: usize = 2 * FOLDS;
+/// The learner may miss an effect with a smaller t² altogether (`weak`).
+const UNSEEN: f64 = 25.0;
 
 pub(super) struct FoldedSample {
     pub rows: usize,
@@ -87,6 +88,12 @@ impl FoldedSample {
             warnings,
         })
     }
+}
+
+/// The largest share that the learner may miss altogether. It learns from clusters, and only as much
+/// as the `events` show, which are the rows without y's commonest value.
+fn unseen(clusters: usize, events: usize) -> f64 {
+    (UNSEEN / (clusters as f64 + UNSEEN)).max(UNSEEN / (2 * events) as f64).min(1.0)
 }
 
 /// How many rows lack the commonest value.

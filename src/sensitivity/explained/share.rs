@@ -10,20 +10,12 @@ use crate::infer::{Scores, student_quantile};
 
 /// The steps that remain if the error falls as 1/√n, as that of trees may (`steps`).
 const MOST_STEPS: f64 = 2.4;
-/// The learner may miss an effect with a smaller t² altogether (`weak`).
-const UNSEEN: f64 = 25.0;
 /// A larger p-value is no evidence for a share.
 pub(super) const EVIDENCE: f64 = 0.05;
 /// The thresholds and knots cannot tell a smaller unexplained share from none (`identity`).
 const RESOLUTION: f64 = 0.01;
 /// A smaller loss is rounding, as that of y alone is about 1.
 pub(super) const NEGLIGIBLE: f64 = 1e-12;
-
-/// The largest share that the learner may miss altogether. It learns from clusters, and only as much
-/// as the `events` show, which are the rows without y's commonest value.
-pub(super) fn unseen(clusters: usize, events: usize) -> f64 {
-    (UNSEEN / (clusters as f64 + UNSEEN)).max(UNSEEN / (2 * events) as f64).min(1.0)
-}
 
 /// The share of what other columns leave unexplained in y that some columns explain.
 #[derive(Clone, Copy, Debug, PartialEq)]

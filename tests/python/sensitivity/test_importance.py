@@ -85,6 +85,14 @@ def test_on_a_circle_either_coordinate_stands_in_for_the_other(slope):
     assert found(result) == ({"x0"} if slope else set())
 
 
+def test_donors_that_mislead_in_only_some_folds_are_caught():
+    rng = np.random.default_rng(3)
+    angle = rng.uniform(0, 2 * np.pi, 2000)
+    y = np.cos(2 * angle) + 0.2 * np.cos(angle) + 0.3 * rng.normal(size=2000)
+    result = importance(np.c_[np.sin(angle), np.cos(angle)], y, measure="variance")
+    assert result.estimate[1] == pytest.approx(0.02 / 0.11, abs=0.05)
+
+
 def test_the_column_that_a_determined_y_does_not_need_is_named():
     x, _ = table(6, 3)
     with pytest.warns(condep.DataWarning, match="other columns without .*'c'"):
