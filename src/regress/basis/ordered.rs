@@ -44,21 +44,24 @@ pub(super) fn promising(
     targets: &Targets,
     residuals: &[&[f64]],
 ) -> Result<Option<Comparable>> {
-    let graded = graded(basis, targets);
-    let mut relevant =
-        Vec::from_iter(graded.iter().copied().filter(|column| column.strength > MATTERS));
+    let mut graded = graded(basis, targets);
     loop {
-        let size = |common: &&Graded| like(&relevant, common).terms.len();
+        let relevant = &graded[..graded.partition_point(|column| column.strength > MATTERS)];
+        let size = |common: &&Graded| like(relevant, common).terms.len();
         let largest =
             relevant.iter().max_by_key(size).filter(|common| size(common) >= FEWEST_COLUMNS);
         let Some(&common) = largest else { return Ok(None) };
-        let set = like(&relevant, &common);
+        let set = like(relevant, &common);
         let is_significant =
             |&chi_square: &f64| chi_square_tail(chi_square, set.terms.len() as f64) < LEVEL;
         if chi_squares(basis, &set, &set, residuals)?.iter().any(is_significant) {
-            return refined(basis, set, &like(&graded, &common), residuals).map(Some);
+            // The strongest come first. Trying all of a wide table would take as long as the fit.
+            let (mut all, most) = (like(&graded, &common), 2 * set.terms.len());
+            all.terms.truncate(most);
+            all.maps.truncate(most);
+            return refined(basis, set, &all, residuals).map(Some);
         }
-        relevant.retain(|column| !set.terms.contains(&column.term));
+        graded.retain(|column| !set.terms.contains(&column.term));
     }
 }
 
