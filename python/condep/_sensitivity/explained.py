@@ -31,7 +31,7 @@ class ExplainedResult(Result):
     """The share of y that x explains. `float(result)` is its estimate.
 
     Attributes:
-        estimate: The share, from 0 to 1. A large one is set to 0 if `pvalue` is above 0.05.
+        estimate: The share, from 0 to 1. A large one is set to 0 if `pvalue` is above 0.1.
         standard_error: Its standard error, which leaves out the error of the learner.
         pvalue: The p-value for a share of 0. It is 1 if the fit has no use for x.
         measure: `"xi"` or `"variance"`.

@@ -32,7 +32,7 @@ class ImportanceResult(Result):
 
     Attributes:
         names: The names of the groups, and then of the columns that are in no group.
-        estimate: The share of each, from 0 to 1. A large one is set to 0 if `pvalue` is above 0.05.
+        estimate: The share of each, from 0 to 1. A large one is set to 0 if `pvalue` is above 0.1.
         standard_error: Its standard error, which leaves out the error of the learner.
         pvalue: The p-value for a share of 0. It is 1 where the fit has no use for a column.
         qvalue: `qvalue <= 0.1` selects at a false discovery rate of 0.1.

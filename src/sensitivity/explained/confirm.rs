@@ -14,6 +14,8 @@ use crate::test::ci_test::{CiTest, CiTestResult};
 const CLAIMS: f64 = 0.2;
 /// `CiTest` is not aimed, so more columns cost it its power (`brca`, `one product among many`).
 const MOST_COLUMNS: usize = 6;
+/// A p-value that leaves no doubt.
+const DECISIVE: f64 = 1e-3;
 
 pub(super) struct SecondOpinion<'a> {
     pub fit: &'a FullFit<'a>,
@@ -31,9 +33,23 @@ impl SecondOpinion<'_> {
         columns: &[usize],
         rivals: impl FnOnce() -> Vec<usize>,
     ) -> Result<ExplainedShare> {
-        let verdict =
-            (share.pvalue <= CLAIMS).then(|| self.test(columns, &rivals())).transpose()?;
-        Ok(match verdict.flatten() {
+        if share.pvalue > CLAIMS {
+            return Ok(share.judged(share.pvalue, self.fit.unseen()));
+        }
+        let rivals = rivals();
+        let others = Vec::from_iter((0..self.tables[0].width()).filter(|at| !columns.contains(at)));
+        let mut verdict = self.test(columns, &rivals)?;
+        // A column may act only together with one that is no rival (`partner`). So the test is made
+        // again on all the others before it overrules a fit that has no doubt.
+        if let Some(first) = verdict.as_mut().filter(|first| first.kind.is_some())
+            && share.pvalue <= DECISIVE
+            && first.pvalue > DECISIVE
+            && rivals.len() < others.len()
+            && let Some(second) = self.test(columns, &others)?
+        {
+            first.pvalue = first.pvalue.min(2.0 * second.pvalue);
+        }
+        Ok(match verdict {
             // `given` leaves nothing of x or of y.
             Some(CiTestResult { kind: None, .. }) => share.judged(1.0, 0.0),
             Some(result) => share.judged(result.pvalue, self.fit.unseen()),

@@ -12,6 +12,8 @@ use crate::infer::{Scores, student_quantile};
 const MOST_STEPS: f64 = 2.4;
 /// A larger p-value is no evidence for a share.
 pub(super) const EVIDENCE: f64 = 0.05;
+/// A large share with a p-value above this is set to 0. No column that the usual q-value of 0.1 selects is.
+const OVERRULED: f64 = 0.1;
 /// The thresholds and knots cannot tell a smaller unexplained share from none (`identity`).
 const RESOLUTION: f64 = 0.01;
 /// A smaller loss is rounding, as that of y alone is about 1.
@@ -20,7 +22,7 @@ pub(super) const NEGLIGIBLE: f64 = 1e-12;
 /// The share of what other columns leave unexplained in y that some columns explain.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ExplainedShare {
-    /// The estimate, from 0 to 1. It is 0 if the fits find a large share but the p-value is above 0.05.
+    /// The estimate, from 0 to 1. It is 0 if the fits find a large share but the p-value is above 0.1.
     pub value: f64,
     /// Its standard error, which leaves out the error of the learner.
     pub standard_error: f64,
@@ -43,7 +45,7 @@ impl ExplainedShare {
     /// it is taken for the error of the fits. The interval keeps its upper end, in case the test missed it.
     pub(super) fn judged(self, pvalue: f64, unseen: f64) -> Self {
         let pvalue = self.pvalue.max(pvalue);
-        match pvalue > EVIDENCE && self.value > unseen {
+        match pvalue > OVERRULED && self.value > unseen {
             true => Self { value: 0.0, pvalue, range: (0.0, self.range.1), ..self },
             false => Self { pvalue, ..self },
         }

@@ -187,3 +187,13 @@ def test_the_plot_is_sorted_and_marks_the_discoveries():
         "discovery (q ≤ 0.1)": result.estimate[[2, 1]].tolist(),
         "not found": [result.estimate[0]],
     }
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_column_that_acts_only_with_a_weak_partner_is_found(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.choice([-1.0, 1.0], size=(2000, 8))
+    y = 2 * x[:, :6].sum(axis=1) + x[:, 6] * x[:, 7] + rng.normal(size=2000) / 2
+    result = condep.importance(x, y, measure="variance")
+    assert result.estimate[6:] == pytest.approx([0.8, 0.8], abs=0.08)
+    assert result.qvalue.max() < 1e-6
