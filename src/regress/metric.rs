@@ -8,6 +8,7 @@ use crate::base::{Monitor, Result};
 use crate::neighbors::z_order::{NearPairs, Space};
 use crate::numeric::chunks::map_jobs;
 use crate::numeric::simd::vectorized;
+use crate::numeric::sums::{dot, sum};
 
 /// The weights are chosen on no more rows than this.
 const MOST_ROWS: usize = 1 << 13;
@@ -87,6 +88,15 @@ impl Similarities {
         }
         Ok(Some(Self { kernel: distances.into_iter().map(kernel).collect(), pairs }))
     }
+}
+
+/// From 0, if a few columns have most of the `effects`, to 1 if so many share them that no rows are near.
+pub(crate) fn blindness(effects: &[f64]) -> f64 {
+    /// In this many dimensions, the nearest of some thousand rows is half as far away as a typical one.
+    const MANY: f64 = 6.0;
+    let effects: Vec<f64> = effects.iter().map(|effect| effect.max(0.0)).collect();
+    let dimensions = sum(&effects).powi(2) / dot(&effects, &effects).max(1.0);
+    1.0 - libm::exp(-(dimensions / MANY).powi(4))
 }
 
 /// Weights for the two or three columns in whose cells some `residuals` agree most, if they clearly do.

@@ -6,10 +6,10 @@ use crate::data::clusters::Clusters;
 use crate::data::schema::Coded;
 use crate::neighbors::z_order::{Coordinate, Space};
 use crate::numeric::chunks::Columns;
-use crate::numeric::sums::{dot, mean_magnitude, sum};
+use crate::numeric::sums::{dot, mean_magnitude};
 use crate::regress::TrainingSet;
 use crate::regress::basis::Basis;
-use crate::regress::metric::Similarities;
+use crate::regress::metric::{Similarities, blindness};
 
 /// A continuous residual is cut off at this multiple of its mean size, as in Huber's loss. The test
 /// reads its ranks, which the bulk of the rows decides.
@@ -65,15 +65,6 @@ pub(super) fn remove(
     let similarities = Similarities::learn(&space, &standard, firsts, basis.monitor)?;
     let blindness = blindness(&effects[..numerics.len()]);
     Ok(Leftover { origins, residuals: clipped, trees, similarities, blindness })
-}
-
-/// From 0, if a few columns have most of the `effects`, to 1 if so many share them that no rows are near.
-fn blindness(effects: &[f64]) -> f64 {
-    /// In this many dimensions, the nearest of some thousand rows is half as far away as a typical one.
-    const MANY: f64 = 6.0;
-    let effects: Vec<f64> = effects.iter().map(|effect| effect.max(0.0)).collect();
-    let dimensions = sum(&effects).powi(2) / dot(&effects, &effects).max(1.0);
-    1.0 - libm::exp(-(dimensions / MANY).powi(4))
 }
 
 /// The numeric columns of `given` come first, and then its labels.

@@ -13,6 +13,7 @@ use crate::neighbors::tree::MOST_AXES;
 use crate::numeric::chunks::Columns;
 use crate::numeric::sort::Sorted;
 use crate::numeric::sums::{correlation, level_totals};
+use crate::regress::metric::blindness;
 use crate::regress::{Design, Fits, Predictor, TrainingSet};
 
 /// A y that correlates with its normal scores this well needs no fit in its own units. Others
@@ -25,6 +26,9 @@ pub(super) struct Summary {
     centre: Fits,
     /// The same from some of the rows.
     coarse: Fits,
+    /// How far the gain over that counts. In few columns the fit may well be complete (`ids`), and
+    /// neighbours would show it if not.
+    blindness: f64,
     /// Of the root of the size of the residuals, on `given` and the centre.
     spread: Option<Fits>,
     /// The root mean square of the residuals, which is the unit of centres and spreads.
@@ -91,7 +95,10 @@ impl Summary {
         let with_levels = |&at: &usize| (at, level_ranks(&training, at, &scores[0]));
         let leading = columns.iter().take(MOST_AXES).map(with_levels).collect();
         let unit = mean_variance(&residuals).sqrt().max(1e-3);
-        let summary = Self { centre, coarse, spread, unit, leading };
+        let effects = training.main_effects([&targets; 2]).into_iter().zip(given);
+        let numeric = effects.filter(|pair| matches!(pair.1, Coded::Numbers(_)));
+        let blindness = blindness(&Vec::from_iter(numeric.map(|pair| pair.0)));
+        let summary = Self { centre, coarse, blindness, spread, unit, leading };
         let ranks = summary.ranks(&training.design).unselect(&training.order).into_vectors();
         Ok((summary, Position { centres, spread: spreads, ranks }, residuals))
     }
@@ -109,7 +116,7 @@ impl Summary {
         gains.for_each_mut(|at, out| {
             out.iter_mut()
                 .zip(&centres[at])
-                .for_each(|(out, centre)| *out = (centre - *out) / self.unit);
+                .for_each(|(out, centre)| *out = self.blindness * (centre - *out) / self.unit);
         });
         let predict = |spread: &Fits| {
             let centre = spread.design_for(
